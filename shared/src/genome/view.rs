@@ -1,0 +1,76 @@
+//! A genome as an evaluator sees it.
+
+use serde_json::Value;
+
+use super::{Gene, Space, bits, integers, places};
+use crate::evaluator::EvaluationError;
+
+/// One genome to score. Each accessor fails if the experiment describes another kind of genome.
+#[derive(Clone, Copy, Debug)]
+pub struct Genome<'a> {
+    space: &'a Space,
+    bytes: &'a [u8],
+}
+
+impl Space {
+    /// The evaluator's view of a packed genome of this space.
+    pub fn view<'a>(&'a self, bytes: &'a [u8]) -> Genome<'a> {
+        Genome { space: self, bytes }
+    }
+}
+
+impl Genome<'_> {
+    /// The genes of a `bits` genome.
+    pub fn bits(&self) -> Result<Vec<bool>, EvaluationError> {
+        match self.space {
+            Space::Bits { length } => {
+                Ok((0..*length).map(|index| bits::get(self.bytes, index)).collect())
+            }
+            _ => Err("the genome is not made of bits".into()),
+        }
+    }
+
+    /// The genes of an `integers` genome.
+    pub fn integers(&self) -> Result<Vec<i64>, EvaluationError> {
+        match self.all(|gene| matches!(gene, Gene::Integer { .. })) {
+            true => Ok(integers(self.bytes).collect()),
+            false => Err("the genome is not made of integers".into()),
+        }
+    }
+
+    /// The genes of a `reals` genome.
+    pub fn reals(&self) -> Result<Vec<f64>, EvaluationError> {
+        match self.all(|gene| matches!(gene, Gene::Real { .. })) {
+            true => {
+                Ok(self.bytes.as_chunks().0.iter().map(|cell| f64::from_le_bytes(*cell)).collect())
+            }
+            false => Err("the genome is not made of reals".into()),
+        }
+    }
+
+    /// The order of a `permutation` genome, counted from 0.
+    pub fn permutation(&self) -> Result<Vec<usize>, EvaluationError> {
+        match self.space {
+            Space::Permutation { .. } => Ok(places(self.bytes).collect()),
+            _ => Err("the genome is not a permutation".into()),
+        }
+    }
+
+    /// Named genes, read into your own struct with a field for each.
+    pub fn named<T: serde::de::DeserializeOwned>(&self) -> Result<T, EvaluationError> {
+        Ok(serde_json::from_value(self.to_json())?)
+    }
+
+    /// The genome as an outside evaluator gets it: an object for named genes, and otherwise an
+    /// array, with bits as 0 and 1.
+    pub fn to_json(&self) -> Value {
+        match self.bits() {
+            Ok(bits) => bits.into_iter().map(u8::from).collect(),
+            Err(_) => self.space.write(self.bytes),
+        }
+    }
+
+    fn all(&self, test: impl Fn(&Gene) -> bool) -> bool {
+        matches!(self.space, Space::Genes { genes, .. } if genes.iter().all(test))
+    }
+}

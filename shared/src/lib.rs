@@ -1,0 +1,14 @@
+//! What the coordinator and the workers both mean: genomes, experiments and problems.
+//!
+//! Everything here is pure: no runtime, clock, file or global generator. The one exception is
+//! the sleep that `onemax` offers for load tests.
+
+pub mod algorithm;
+pub mod evaluator;
+pub mod files;
+pub mod genome;
+pub mod limits;
+pub mod problems;
+pub mod random;
+pub mod settings;
+pub mod stop;

@@ -1,0 +1,142 @@
+//! A user's own problem, which a worker's evaluator scores.
+
+mod space;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub(super) use space::bits;
+
+use super::{Direction, Kind, Noise, Problem, Scorer};
+use crate::algorithm::{Algorithm, Profile};
+use crate::evaluator::Params;
+use crate::files::Files;
+use crate::genome::Space;
+use crate::limits;
+use crate::settings::{self, SettingError, within};
+use crate::stop::Stop;
+
+pub const KIND: Kind = Kind { name: "custom", revision: 1, file_keys: &[], build };
+
+#[derive(Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    evaluator: String,
+    direction: Direction,
+    noisy: bool,
+    samples: u32,
+    champion_samples: Option<u32>,
+    timeout_s: f64,
+    params: Params,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    genome: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    genes: Option<Map<String, Value>>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            evaluator: String::new(),
+            direction: Direction::Maximize,
+            noisy: false,
+            samples: 1,
+            champion_samples: None,
+            timeout_s: 600.0,
+            params: Map::new().into(),
+            genome: None,
+            genes: None,
+        }
+    }
+}
+
+pub struct Custom {
+    settings: Settings,
+    space: Space,
+    noise: Option<Noise>,
+}
+
+fn build(table: &Value, _: &Files) -> Result<Arc<dyn Problem>, SettingError> {
+    let mut settings: Settings = settings::read(table)?;
+    if !(1..=limits::NAME_BYTES).contains(&settings.evaluator.len()) {
+        let cause = format!(
+            "give the name, of up to {} bytes, that workers offer it under",
+            limits::NAME_BYTES
+        );
+        return Err(SettingError::new("evaluator", cause));
+    }
+    within("timeout_s", settings.timeout_s, 0.001..=31_536_000.0)?;
+    let noise = match (settings.noisy, settings.samples, settings.champion_samples) {
+        (true, samples, _) => {
+            Some(Noise::new(samples, *settings.champion_samples.get_or_insert(samples.max(30)))?)
+        }
+        (false, 1, None) => None,
+        (false, samples, _) => {
+            let key = if samples == 1 { "champion_samples" } else { "samples" };
+            return Err(SettingError::new(
+                key,
+                "only a noisy problem has samples; add noisy = true",
+            ));
+        }
+    };
+    let space = match (&settings.genome, &settings.genes) {
+        (Some(genome), None) => {
+            space::read_genome(genome).map_err(|error| error.under("genome"))?
+        }
+        (None, Some(genes)) => space::read_genes(genes).map_err(|error| error.under("genes"))?,
+        _ => {
+            return Err(SettingError::new(
+                "genome",
+                "give either `genome` or a [problem.genes] table",
+            ));
+        }
+    };
+    Ok(Arc::new(Custom { settings, space, noise }))
+}
+
+impl Custom {
+    pub fn evaluator(&self) -> &str {
+        &self.settings.evaluator
+    }
+
+    pub fn params(&self) -> &Params {
+        &self.settings.params
+    }
+
+    /// How long one simulation may take.
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs_f64(self.settings.timeout_s)
+    }
+}
+
+impl Problem for Custom {
+    fn settings(&self) -> Value {
+        settings::write(&self.settings)
+    }
+
+    fn space(&self) -> &Space {
+        &self.space
+    }
+
+    fn scorer(&self) -> Scorer<'_> {
+        Scorer::Custom(self)
+    }
+
+    fn profile(&self, _: Profile) -> (Algorithm, Stop) {
+        (
+            Algorithm { cache: self.noise.is_none(), ..Algorithm::for_space(&self.space) },
+            Stop::after_generations(100),
+        )
+    }
+
+    fn direction(&self) -> Direction {
+        self.settings.direction
+    }
+
+    fn noise(&self) -> Option<Noise> {
+        self.noise
+    }
+}

@@ -1,0 +1,210 @@
+//! The problems. A new one is a folder here and a line in [`KINDS`].
+
+pub mod car;
+pub mod custom;
+pub mod grid;
+pub mod onemax;
+pub mod tiletroop;
+pub mod tiletroop_match;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::algorithm::{Algorithm, Mutation, Profile, Seeding};
+use crate::evaluator::Score;
+use crate::files::Files;
+use crate::genome::Space;
+use crate::random::Generator;
+use crate::settings::{SettingError, did_you_mean};
+use crate::stop::Stop;
+
+pub const KINDS: &[Kind] =
+    &[car::KIND, grid::KIND, tiletroop::KIND, tiletroop_match::KIND, onemax::KIND, custom::KIND];
+
+/// One value of `problem.kind`.
+pub struct Kind {
+    pub name: &'static str,
+    /// Raised whenever any score changes, so that workers of different builds never share a run.
+    pub revision: u32,
+    /// The settings whose values name input files.
+    pub file_keys: &'static [&'static str],
+    /// Makes the problem from its table, less `kind`. Errors name keys within that table.
+    pub build: Build,
+}
+
+type Build = fn(&Value, &Files) -> Result<Arc<dyn Problem>, SettingError>;
+
+impl Kind {
+    /// The kind that a `[problem]` table names.
+    pub fn of(table: &Value) -> Result<&'static Self, SettingError> {
+        let names: Vec<_> = KINDS.iter().map(|kind| kind.name).collect();
+        let Some(name) = table.get("kind").and_then(Value::as_str) else {
+            return Err(SettingError::new(
+                "kind",
+                format!("expected one of: {}", names.join(", ")),
+            ));
+        };
+        let unknown = || {
+            SettingError::new(
+                "kind",
+                format!("unknown problem `{name}`; {}", did_you_mean(name, &names)),
+            )
+        };
+        KINDS.iter().find(|kind| kind.name == name).ok_or_else(unknown)
+    }
+
+    /// The names of the input files that a `[problem]` table of this kind needs.
+    pub fn file_names<'a>(&self, table: &'a Value) -> impl Iterator<Item = &'a str> {
+        self.file_keys.iter().filter_map(|key| table.get(key)?.as_str())
+    }
+}
+
+/// Makes the problem that a `[problem]` table describes.
+pub fn build(table: &Value, files: &Files) -> Result<Arc<dyn Problem>, SettingError> {
+    let kind = Kind::of(table)?;
+    let mut settings = table.as_object().cloned().unwrap_or_default();
+    settings.shift_remove("kind");
+    (kind.build)(&settings.into(), files)
+}
+
+/// What the cluster knows of a problem. Genomes are packed, and have passed [`Problem::check`].
+pub trait Problem: Send + Sync {
+    /// The table, less `kind`, with every default filled in. Building from it gives this problem.
+    fn settings(&self) -> Value;
+
+    fn space(&self) -> &Space;
+
+    fn scorer(&self) -> Scorer<'_>;
+
+    /// The algorithm and the budget of a profile. `cache` is on where a look-up pays.
+    fn profile(&self, profile: Profile) -> (Algorithm, Stop);
+
+    fn direction(&self) -> Direction {
+        Direction::Maximize
+    }
+
+    /// Set if a score depends on the evaluation's seed.
+    fn noise(&self) -> Option<Noise> {
+        None
+    }
+
+    /// The best fitness that any genome can have, where it is known. It is only ever reported.
+    fn optimum(&self) -> Option<f64> {
+        None
+    }
+
+    /// The seeding and the mutation that only this problem has.
+    fn own_operators(&self) -> (Option<Seeding>, Option<Mutation>) {
+        (None, None)
+    }
+
+    /// Overwrites `genome` with a random legal one.
+    fn draw(&self, genome: &mut [u8], _seeding: Seeding, generator: &mut Generator) {
+        self.space().draw(genome, generator);
+    }
+
+    /// Applies the problem's own mutation, and leaves the genome legal.
+    fn mutate(&self, _genome: &mut [u8], _generator: &mut Generator) {}
+
+    /// Makes legal the packed genomes of a population that operators have changed. They are all in
+    /// the space. A legal genome stays as it is.
+    fn repair(&self, _genomes: &mut [u8], _generator: &mut Generator) {}
+
+    /// Says why a genome is not legal, if it is not.
+    fn check(&self, genome: &[u8]) -> Result<(), String> {
+        self.space().check(genome)
+    }
+
+    /// The genome for results, in a form that no spreadsheet takes for a number.
+    fn write_genome(&self, genome: &[u8]) -> Value {
+        self.space().write(genome)
+    }
+
+    /// Reads and checks a genome that a user gave.
+    fn read_genome(&self, value: &Value) -> Result<Vec<u8>, String> {
+        let genome = self.space().read(value)?;
+        self.check(&genome)?;
+        Ok(genome)
+    }
+
+    /// What the genes mean and what happened, for `eval --json`.
+    fn details(&self, _genome: &[u8], _seed: u32) -> Value {
+        Map::new().into()
+    }
+
+    /// The same for a person at a terminal: lines without a final line end.
+    fn describe(&self, _genome: &[u8], _seed: u32) -> String {
+        String::new()
+    }
+
+    /// What the problem measures besides fitness, as columns of an export. Every genome gives the
+    /// same keys, with null for what does not apply.
+    fn measures(&self, _genome: &[u8]) -> Map<String, Value> {
+        Map::new()
+    }
+
+    /// All that a page needs to animate these genomes, if the problem can be shown.
+    fn replay(&self, _genomes: &[&[u8]]) -> Option<Value> {
+        None
+    }
+}
+
+/// Where a problem's scores come from.
+pub enum Scorer<'a> {
+    BuiltIn(&'a dyn Simulation),
+    Custom(&'a custom::Custom),
+}
+
+/// A built-in simulation. It never panics on any bytes of the right length.
+pub trait Simulation: Sync {
+    fn score(&self, genome: &[u8], seed: u32) -> Score;
+
+    /// Scores a batch, in order. `seeds` is empty unless the problem is noisy.
+    fn score_all(
+        &self,
+        genomes: std::slice::ChunksExact<'_, u8>,
+        seeds: &[u32],
+        scores: &mut Vec<Score>,
+    ) {
+        let seed = |index: usize| seeds.get(index).copied().unwrap_or(0);
+        scores.extend(genomes.enumerate().map(|(index, genome)| self.score(genome, seed(index))));
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Direction {
+    #[default]
+    Maximize,
+    Minimize,
+}
+
+impl Direction {
+    /// Fitness turned so that more is better.
+    #[inline]
+    pub fn merit(self, fitness: f64) -> f64 {
+        match self {
+            Self::Maximize => fitness,
+            Self::Minimize => -fitness,
+        }
+    }
+}
+
+/// How a noisy problem is scored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Noise {
+    /// Simulations averaged into one evaluation.
+    pub samples: u32,
+    /// Simulations, on fresh seeds, averaged into the champion's reported fitness.
+    pub champion_samples: u32,
+}
+
+impl Noise {
+    pub fn new(samples: u32, champion_samples: u32) -> Result<Self, SettingError> {
+        crate::settings::within("samples", samples, 1..=100_000)?;
+        crate::settings::within("champion_samples", champion_samples, 1..=100_000)?;
+        Ok(Self { samples, champion_samples })
+    }
+}
