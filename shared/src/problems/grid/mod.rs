@@ -1,9 +1,103 @@
-use super::Kind;
-use crate::settings::SettingError;
+//! A walker crosses a grid map, with three bits for each move. After Myung-Ju Kang, "A Genetic
+//! Algorithm for A Pathfinding of Game Character", 2014.
 
-pub const KIND: Kind = Kind {
-    name: "grid",
-    revision: 1,
-    file_keys: &[],
-    build: |_, _| Err(SettingError::new("kind", "not built yet")),
-};
+mod course;
+mod geometry;
+mod map;
+mod map_file;
+mod picture;
+mod report;
+mod scenario_file;
+mod setup;
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use self::course::Course;
+use self::geometry::{Length, Move};
+use self::setup::Settings;
+use super::{Kind, Problem, Scorer};
+use crate::algorithm::{Algorithm, Crossover, Mutation, Profile, Selection};
+use crate::files::Files;
+use crate::genome::Space;
+use crate::settings::{self, SettingError};
+use crate::stop::Stop;
+
+pub const KIND: Kind = Kind { name: "grid", revision: 1, file_keys: &["map", "scenario"], build };
+
+struct Grid {
+    settings: Settings,
+    space: Space,
+    course: Course,
+    /// Only ever reported.
+    shortest: Vec<Move>,
+}
+
+fn build(table: &Value, files: &Files) -> Result<Arc<dyn Problem>, SettingError> {
+    Ok(Arc::new(settings::read::<Settings>(table)?.into_grid(files)?))
+}
+
+impl Grid {
+    fn shortest_length(&self) -> f64 {
+        Length::of(&self.shortest).value()
+    }
+}
+
+impl Problem for Grid {
+    fn settings(&self) -> Value {
+        settings::write(&self.settings)
+    }
+
+    fn space(&self) -> &Space {
+        &self.space
+    }
+
+    fn scorer(&self) -> Scorer<'_> {
+        Scorer::BuiltIn(&self.course)
+    }
+
+    fn profile(&self, profile: Profile) -> (Algorithm, Stop) {
+        let base = Algorithm {
+            profile,
+            crossover: Crossover::OnePoint,
+            ..Algorithm::for_space(&self.space)
+        };
+        match profile {
+            Profile::Published => (
+                Algorithm {
+                    population: 20,
+                    selection: Selection::Roulette,
+                    crossover_rate: 0.7,
+                    mutation: Mutation::FlipOne,
+                    mutation_rate: 0.05,
+                    elites: 0,
+                    ..base
+                },
+                Stop::after_generations(100),
+            ),
+            Profile::Tuned => (base, Stop::after_evaluations(100_000)),
+        }
+    }
+
+    fn optimum(&self) -> Option<f64> {
+        let fits = self.shortest.len() <= self.course.moves;
+        fits.then(|| self.course.fitness_on_arrival(Length::of(&self.shortest)))
+    }
+
+    fn details(&self, genome: &[u8], _: u32) -> Value {
+        report::details(self, genome)
+    }
+
+    fn describe(&self, genome: &[u8], _: u32) -> String {
+        report::describe(self, genome)
+    }
+
+    fn measures(&self, genome: &[u8]) -> Map<String, Value> {
+        report::measures(self, genome)
+    }
+
+    fn replay(&self, genomes: &[&[u8]]) -> Option<Value> {
+        Some(report::replay(self, genomes))
+    }
+}

@@ -1,0 +1,117 @@
+//! Cells, the eight moves, and how moves lie in a genome.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub(super) const MOVE_BITS: usize = 3;
+
+/// A column and a row. South is +y.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(from = "[i32; 2]", into = "[i32; 2]")]
+pub(super) struct Cell {
+    pub(super) x: i32,
+    pub(super) y: i32,
+}
+
+impl Cell {
+    #[inline]
+    pub(super) fn after(self, step: Move) -> Self {
+        let [east, south] = step.offset();
+        Self { x: self.x + east, y: self.y + south }
+    }
+
+    /// The octile distance, which ignores walls.
+    #[inline]
+    pub(super) fn distance(self, other: Self) -> Length {
+        let (across, down) = (self.x.abs_diff(other.x), self.y.abs_diff(other.y));
+        Length { straight: across.abs_diff(down), diagonal: across.min(down) }
+    }
+}
+
+impl From<[i32; 2]> for Cell {
+    fn from([x, y]: [i32; 2]) -> Self {
+        Self { x, y }
+    }
+}
+
+impl From<Cell> for [i32; 2] {
+    fn from(cell: Cell) -> Self {
+        [cell.x, cell.y]
+    }
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "[{}, {}]", self.x, self.y)
+    }
+}
+
+/// A length as counts of steps, so that the order of the steps cannot change its rounding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Length {
+    pub(super) straight: u32,
+    pub(super) diagonal: u32,
+}
+
+impl Length {
+    pub(super) fn of(steps: &[Move]) -> Self {
+        let diagonal = steps.iter().filter(|step| step.is_diagonal()).count() as u32;
+        Self { straight: steps.len() as u32 - diagonal, diagonal }
+    }
+
+    #[inline]
+    pub(super) fn value(self) -> f64 {
+        f64::from(self.straight) + f64::from(self.diagonal) * std::f64::consts::SQRT_2
+    }
+}
+
+/// One move, as its three bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Move(u8);
+
+impl Move {
+    pub(super) const ALL: [Self; 8] =
+        [Self(0), Self(1), Self(2), Self(3), Self(4), Self(5), Self(6), Self(7)];
+
+    #[inline]
+    pub(super) fn code(self) -> u8 {
+        self.0 & 7
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        ["E", "W", "S", "N", "SE", "SW", "NE", "NW"][usize::from(self.code())]
+    }
+
+    /// The change in x and in y.
+    #[inline]
+    pub(super) fn offset(self) -> [i32; 2] {
+        const OFFSETS: [[i32; 2]; 8] =
+            [[1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [-1, 1], [1, -1], [-1, -1]];
+        OFFSETS[usize::from(self.code())]
+    }
+
+    #[inline]
+    pub(super) fn is_diagonal(self) -> bool {
+        self.0 >= 4
+    }
+}
+
+/// The first `count` moves of a genome.
+#[inline]
+pub(super) fn unpack(genome: &[u8], count: usize) -> impl Iterator<Item = Move> {
+    (0..count).map(|index| {
+        let (byte, bit) = (index * MOVE_BITS / 8, index * MOVE_BITS % 8);
+        let pair = u16::from_be_bytes([genome[byte], genome.get(byte + 1).copied().unwrap_or(0)]);
+        Move((pair >> (16 - MOVE_BITS - bit)) as u8 & 7)
+    })
+}
+
+/// Every cell of a path, with both ends.
+pub(super) fn cells(start: Cell, steps: &[Move]) -> impl Iterator<Item = Cell> {
+    let later = steps.iter().scan(start, |cell, step| {
+        *cell = cell.after(*step);
+        Some(*cell)
+    });
+    std::iter::once(start).chain(later)
+}
