@@ -1,9 +1,139 @@
-use super::Kind;
-use crate::settings::SettingError;
+//! The car of "Genetic Algorithm - AI Car Simulator", on any closed track. `docs/car.md` gives
+//! the model.
 
-pub const KIND: Kind = Kind {
-    name: "car",
-    revision: 1,
-    file_keys: &[],
-    build: |_, _| Err(SettingError::new("kind", "not built yet")),
-};
+pub mod centre_line;
+pub mod course;
+pub mod drive;
+pub mod genes;
+pub mod geometry;
+pub mod road;
+pub mod settings;
+pub mod track_file;
+pub mod world;
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use self::drive::{Lap, Outcome};
+use self::genes::Genes;
+use self::world::World;
+use super::{Kind, Problem, Scorer, Simulation};
+use crate::algorithm::{Algorithm, Crossover, Mutation, Profile, Selection};
+use crate::evaluator::Score;
+use crate::files::Files;
+use crate::genome::Space;
+use crate::settings::SettingError;
+use crate::stop::Stop;
+
+pub const KIND: Kind = Kind { name: "car", revision: 1, file_keys: &["track"], build };
+
+struct Car {
+    world: World,
+    space: Space,
+}
+
+fn build(table: &Value, files: &Files) -> Result<Arc<dyn Problem>, SettingError> {
+    let world = World::new(crate::settings::read(table)?, files)?;
+    Ok(Arc::new(Car { world, space: Space::Bits { length: genes::BITS } }))
+}
+
+impl Car {
+    fn lap(&self, genome: &[u8]) -> Lap {
+        drive::drive(&self.world, Genes::decode(genome))
+    }
+}
+
+impl Simulation for Car {
+    fn score(&self, genome: &[u8], _: u32) -> Score {
+        let lap = self.lap(genome);
+        Score::new(self.world.fitness(lap)).solved(lap.outcome == Outcome::Finished)
+    }
+}
+
+impl Problem for Car {
+    fn settings(&self) -> Value {
+        crate::settings::write(&self.world.settings)
+    }
+
+    fn space(&self) -> &Space {
+        &self.space
+    }
+
+    fn scorer(&self) -> Scorer<'_> {
+        Scorer::BuiltIn(self)
+    }
+
+    fn profile(&self, profile: Profile) -> (Algorithm, Stop) {
+        let common = Algorithm {
+            profile,
+            mask: Some("0xCF0F0C".to_owned()),
+            cache: true,
+            ..Algorithm::for_space(&self.space)
+        };
+        match profile {
+            Profile::Published => {
+                let algorithm = Algorithm {
+                    population: 20,
+                    selection: Selection::Roulette,
+                    crossover: Crossover::Mask,
+                    crossover_rate: 1.0,
+                    mutation: Mutation::Reset,
+                    mutation_rate: 0.005,
+                    survivors: 2,
+                    elites: 0,
+                    ..common
+                };
+                (algorithm, Stop::after_generations(50))
+            }
+            Profile::Tuned => {
+                (Algorithm { mutation_rate: 0.1, ..common }, Stop::after_generations(50))
+            }
+        }
+    }
+
+    fn write_genome(&self, genome: &[u8]) -> Value {
+        genes::write(genome).into()
+    }
+
+    fn details(&self, genome: &[u8], _: u32) -> Value {
+        let (lap, Genes { x, y, sides, sides_forward, forward }) =
+            (self.lap(genome), Genes::decode(genome));
+        json!({
+            "x": x,
+            "y": y,
+            "sides": sides,
+            "sides_forward": sides_forward,
+            "forward": forward,
+            "outcome": lap.outcome,
+            "ticks": lap.ticks,
+            "sections": self.world.sections_passed(lap),
+            "lap_time": self.world.lap_time(lap),
+        })
+    }
+
+    fn describe(&self, genome: &[u8], _: u32) -> String {
+        let (lap, Genes { x, y, sides, sides_forward, forward }) =
+            (self.lap(genome), Genes::decode(genome));
+        let time = format!("{:.2} s ({} ticks)", self.world.seconds(lap.ticks), lap.ticks);
+        let failed = |how: &str| {
+            let (passed, sections) =
+                (self.world.sections_passed(lap), self.world.settings.sections);
+            format!("{how} after {time}, with {passed} of {sections} sections passed")
+        };
+        let ending = match lap.outcome {
+            Outcome::Finished => format!("lap time {time}"),
+            Outcome::Crashed => failed("crashed"),
+            Outcome::OutOfTime => failed("ran out of time"),
+            Outcome::Stalled => failed("stalled"),
+        };
+        format!(
+            "starts at x {x}, y {y}; turns by Sides {sides}°, Sides&Forward {sides_forward}°, \
+             Forward {forward}°\n{ending}"
+        )
+    }
+
+    fn measures(&self, genome: &[u8]) -> Map<String, Value> {
+        Map::from_iter([("lap_time".to_owned(), self.world.lap_time(self.lap(genome)).into())])
+    }
+}

@@ -1,0 +1,174 @@
+//! Says which column holds what: by name if the names are known, and otherwise by place.
+
+use super::rows::{Row, Table};
+use crate::files::FileError;
+
+const NAME_THEM: &str = "name the columns x, y, right and left in a row above the points";
+
+pub(super) struct Columns {
+    pub(super) x: usize,
+    pub(super) y: usize,
+    pub(super) widths: Widths,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Widths {
+    Sides { right: usize, left: usize },
+    Full(usize),
+    Fixed(f64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Role {
+    X,
+    Y,
+    Right,
+    Left,
+    Width,
+    /// Known to be none of the others.
+    Other,
+}
+
+/// The columns of a file with no names.
+const USUAL_ORDER: [Role; 4] = [Role::X, Role::Y, Role::Right, Role::Left];
+
+impl Columns {
+    pub(super) fn find(table: &Table, width: Option<f64>) -> Result<Self, FileError> {
+        let header = header(table);
+        check_shape(table, header)?;
+        let line = header.unwrap_or(&table.rows[0]).line;
+        let roles = roles(table, header).map_err(|cause| FileError::new(line, cause))?;
+        let column = |role: Role| {
+            let mut found = (0..roles.len()).filter(|&column| roles[column] == Some(role));
+            match (found.next(), found.next()) {
+                (Some(first), Some(second)) => {
+                    let (first, second) = (first + 1, second + 1);
+                    let name = format!("{role:?}").to_lowercase();
+                    let cause = format!("ambiguous: columns {first} and {second} both name {name}");
+                    Err(FileError::new(line, cause))
+                }
+                (first, _) => Ok(first),
+            }
+        };
+        let (Some(x), Some(y)) = (column(Role::X)?, column(Role::Y)?) else {
+            let cause = format!("ambiguous: cannot tell which columns are x and y; {NAME_THEM}");
+            return Err(FileError::new(line, cause));
+        };
+        let widths = match (width, column(Role::Right)?, column(Role::Left)?) {
+            (Some(width), ..) => Widths::Fixed(width),
+            (None, Some(right), Some(left)) => Widths::Sides { right, left },
+            (None, None, None) if let Some(full) = column(Role::Width)? => Widths::Full(full),
+            _ => {
+                let cause = format!("the road has no width; set problem.width, or {NAME_THEM}");
+                return Err(FileError::new(line, cause));
+            }
+        };
+        Ok(Self { x, y, widths })
+    }
+
+    pub(super) fn used(&self) -> Vec<usize> {
+        match self.widths {
+            Widths::Sides { right, left } => vec![self.x, self.y, right, left],
+            Widths::Full(full) => vec![self.x, self.y, full],
+            Widths::Fixed(_) => vec![self.x, self.y],
+        }
+    }
+}
+
+impl Widths {
+    /// The distances to the right and the left edge.
+    pub(super) fn read(
+        self,
+        number: impl Fn(usize) -> Result<f64, FileError>,
+    ) -> Result<(f64, f64), FileError> {
+        let halves = |width: f64| (width / 2.0, width / 2.0);
+        match self {
+            Self::Sides { right, left } => Ok((number(right)?, number(left)?)),
+            Self::Full(full) => number(full).map(halves),
+            Self::Fixed(width) => Ok(halves(width)),
+        }
+    }
+}
+
+/// The heading that names the most columns. A title names none, or sits in one field.
+fn header(table: &Table) -> Option<&Row> {
+    let named = |row: &&Row| row.fields.iter().filter_map(role).count();
+    table
+        .headings
+        .iter()
+        .filter(|row| row.filled().count() >= 2 && named(row) > 0)
+        .max_by_key(named)
+}
+
+fn roles(table: &Table, header: Option<&Row>) -> Result<Vec<Option<Role>>, String> {
+    let first = &table.rows[0];
+    let name = |column| header.and_then(|header| role(header.field(column)));
+    let mut roles: Vec<_> =
+        (0..first.fields.len().max(header.map_or(0, Row::length))).map(name).collect();
+    let filled: Vec<_> = first.filled().collect();
+    let places = || filled.iter().zip(USUAL_ORDER);
+    let is_usual = matches!(filled.len(), 2 | 4)
+        && places().all(|(&column, usual)| roles[column].is_none_or(|role| role == usual));
+    if is_usual {
+        places().for_each(|(&column, usual)| roles[column] = Some(usual));
+    } else if header.is_none() {
+        return Err(format!(
+            "ambiguous: {} columns with no known names; give 2 or 4, or {NAME_THEM}",
+            filled.len()
+        ));
+    }
+    Ok(roles)
+}
+
+fn role(name: &str) -> Option<Role> {
+    let name = name.to_lowercase();
+    let words: Vec<_> = name.split(|letter: char| !letter.is_alphabetic()).collect();
+    let has = |known: &[&str]| words.iter().any(|word| known.contains(word));
+    let roles = [
+        (Role::Right, name.contains("right") || has(&["r", "wr"])),
+        (Role::Left, name.contains("left") || has(&["l", "wl"])),
+        (Role::X, has(&["x", "xm", "posx", "xpos", "east", "easting"])),
+        (Role::Y, has(&["y", "ym", "posy", "ypos", "north", "northing"])),
+        (Role::Width, name.contains("width") && !name.contains("half") || name == "w"),
+        (Role::Other, has(&["z", "s", "t", "id", "index", "time", "height", "elevation"])),
+        (Role::Other, has(&["lat", "latitude", "lon", "longitude", "speed", "heading", "yaw"])),
+    ];
+    roles.into_iter().find_map(|(role, is_named)| is_named.then_some(role))
+}
+
+/// Refuses rows of uneven length, and a first point so damaged that it looks like a title.
+fn check_shape(table: &Table, header: Option<&Row>) -> Result<(), FileError> {
+    let (first, last) = (&table.rows[0], &table.rows[table.rows.len() - 1]);
+    let below_header = |row: &&Row| match header {
+        Some(header) => row.line > header.line,
+        None => row.line + 1 == first.line && row.length() == first.length(),
+    };
+    let is_damaged = |row: &&Row| !row.is_comment() && row.numbers() > 0;
+    if let Some(row) = table.headings.iter().filter(below_header).find(is_damaged) {
+        return Err(FileError::new(row.line, "this row has one number, and a point needs x and y"));
+    }
+    // A named column that is not read, such as a note, may be empty.
+    let (model, needed) = match header {
+        Some(header) => {
+            let is_read = |name| role(name).is_some_and(|role| role != Role::Other);
+            let read = header.filled().filter(|&column| is_read(header.field(column)));
+            (header, read.last().map_or(0, |column| column + 1))
+        }
+        None => (first, first.length()),
+    };
+    let expected = model.length();
+    let Some(row) = table.rows.iter().find(|row| !(needed..=expected).contains(&row.length()))
+    else {
+        return Ok(());
+    };
+    let fault = match row.length() < needed {
+        true if row.line == last.line => "the file is cut short",
+        false if table.separator == b',' => {
+            "ragged (decimal commas need semicolons between fields)"
+        }
+        _ => "ragged",
+    };
+    let (found, line) = (row.length(), model.line);
+    let cause = format!("{fault}: line {line} has {expected} fields, and this one has {found}");
+    Err(FileError::new(row.line, cause))
+}
