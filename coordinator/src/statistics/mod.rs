@@ -1,0 +1,15 @@
+//! The statistics of a summary, as pure functions. `docs/statistics.md` says how to read them.
+
+mod holm;
+mod quartiles;
+mod ranks;
+mod signed_rank;
+#[cfg(test)]
+mod tests;
+mod wilson;
+
+pub(crate) use holm::holm;
+pub(crate) use quartiles::{censored_quartiles, quartiles};
+pub(crate) use ranks::ranks;
+pub(crate) use signed_rank::{SignedRank, signed_rank};
+pub(crate) use wilson::wilson;
