@@ -1,6 +1,7 @@
 //! The grid problem, through the `Problem` trait.
 
 mod files;
+mod operators;
 mod reports;
 mod settings;
 mod walk;

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::random::Generator;
+
 pub(super) const MOVE_BITS: usize = 3;
 
 /// A column and a row. South is +y.
@@ -75,6 +77,24 @@ impl Move {
         [Self(0), Self(1), Self(2), Self(3), Self(4), Self(5), Self(6), Self(7)];
 
     #[inline]
+    pub(super) fn random(generator: &mut Generator) -> Self {
+        Self::ALL[generator.below(Self::ALL.len())]
+    }
+
+    /// The move whose offset has these signs. Two zeros give east.
+    #[inline]
+    pub(super) fn with_signs(east: i32, south: i32) -> Self {
+        const COMPASS: [u8; 9] = [7, 3, 6, 1, 0, 0, 5, 2, 4];
+        Self(COMPASS[(3 * south.signum() + east.signum() + 4) as usize])
+    }
+
+    /// The move from a cell to its neighbour.
+    #[inline]
+    pub(super) fn between(from: Cell, to: Cell) -> Self {
+        Self::with_signs(to.x - from.x, to.y - from.y)
+    }
+
+    #[inline]
     pub(super) fn code(self) -> u8 {
         self.0 & 7
     }
@@ -105,6 +125,24 @@ pub(super) fn unpack(genome: &[u8], count: usize) -> impl Iterator<Item = Move> 
         let pair = u16::from_be_bytes([genome[byte], genome.get(byte + 1).copied().unwrap_or(0)]);
         Move((pair >> (16 - MOVE_BITS - bit)) as u8 & 7)
     })
+}
+
+/// Overwrites the first moves of a genome, which has room for `steps`. The other bits stay.
+#[inline]
+pub(super) fn pack(genome: &mut [u8], steps: impl Iterator<Item = Move>) {
+    let (mut buffer, mut bits, mut byte) = (0_u32, 0, 0);
+    for step in steps {
+        buffer = buffer << MOVE_BITS | u32::from(step.code());
+        bits += MOVE_BITS;
+        if bits >= 8 {
+            bits -= 8;
+            genome[byte] = (buffer >> bits) as u8;
+            byte += 1;
+        }
+    }
+    if bits > 0 {
+        genome[byte] = (buffer << (8 - bits)) as u8 | genome[byte] & (0xFF >> bits);
+    }
 }
 
 /// Every cell of a path, with both ends.

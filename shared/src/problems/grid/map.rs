@@ -71,13 +71,12 @@ impl Map {
             |cell| cost(cell.distance(goal)),
             |cell| *cell == goal,
         )?;
-        let step =
-            |pair: &[Cell]| Move::ALL.into_iter().find(|step| pair[0].after(*step) == pair[1]);
-        cells.windows(2).map(step).collect()
+        Some(cells.windows(2).map(|pair| Move::between(pair[0], pair[1])).collect())
     }
 
+    /// The cell's place when the rows are laid end to end.
     #[inline]
-    fn index(&self, cell: Cell) -> usize {
+    pub(super) fn index(&self, cell: Cell) -> usize {
         (cell.y * self.width + cell.x) as usize
     }
 

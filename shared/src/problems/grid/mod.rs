@@ -5,6 +5,7 @@ mod course;
 mod geometry;
 mod map;
 mod map_file;
+mod operators;
 mod picture;
 mod report;
 mod scenario_file;
@@ -18,9 +19,10 @@ use self::course::Course;
 use self::geometry::{Length, Move};
 use self::setup::Settings;
 use super::{Kind, Problem, Scorer};
-use crate::algorithm::{Algorithm, Crossover, Mutation, Profile, Selection};
+use crate::algorithm::{Algorithm, Crossover, Mutation, Profile, Seeding, Selection};
 use crate::files::Files;
 use crate::genome::Space;
+use crate::random::Generator;
 use crate::settings::{self, SettingError};
 use crate::stop::Stop;
 
@@ -76,13 +78,43 @@ impl Problem for Grid {
                 },
                 Stop::after_generations(100),
             ),
-            Profile::Tuned => (base, Stop::after_evaluations(100_000)),
+            Profile::Tuned => (
+                Algorithm {
+                    population: 200,
+                    seeding: Seeding::StraightRuns,
+                    selection: Selection::Tournament,
+                    tournament_size: 4,
+                    crossover_rate: 0.1,
+                    mutation: Mutation::Path,
+                    mutation_rate: 1.0,
+                    elites: 1,
+                    ..base
+                },
+                Stop::after_evaluations(100_000),
+            ),
         }
     }
 
     fn optimum(&self) -> Option<f64> {
         let fits = self.shortest.len() <= self.course.moves;
         fits.then(|| self.course.fitness_on_arrival(Length::of(&self.shortest)))
+    }
+
+    fn own_operators(&self) -> (Option<Seeding>, Option<Mutation>) {
+        (Some(Seeding::StraightRuns), Some(Mutation::Path))
+    }
+
+    fn draw(&self, genome: &mut [u8], seeding: Seeding, generator: &mut Generator) {
+        match seeding {
+            Seeding::Uniform => self.space.draw(genome, generator),
+            Seeding::StraightRuns => {
+                operators::draw_straight_runs(genome, self.course.moves, generator);
+            }
+        }
+    }
+
+    fn mutate(&self, genome: &mut [u8], generator: &mut Generator) {
+        operators::mutate_path(&self.course, genome, generator);
     }
 
     fn details(&self, genome: &[u8], _: u32) -> Value {
