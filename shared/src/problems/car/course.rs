@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::centre_line::{self, Station};
 use super::geometry::{Disc, Point, Segment};
+use super::quad::{self, Quad};
 use super::road::{self, Gate, MOST_NEARBY};
 use super::settings::Obstacle;
 
@@ -13,6 +14,8 @@ pub struct Course {
     /// The left and then the right wall of each cell. It runs on past both ends of the lap, so that
     /// what is near a cell is one range.
     pub walls: Vec<Segment>,
+    /// The same walls, in fours.
+    pub(super) quads: Vec<Quad>,
     pub obstacles: Vec<Disc>,
     /// The length of the centre line.
     pub lap: f64,
@@ -22,6 +25,7 @@ pub struct Cell {
     pub entry: Gate,
     pub exit: Gate,
     /// The walls of the nearby stretch of road. No others count, which is why a bridge works.
+    /// Both ends are multiples of four.
     pub walls: Range<usize>,
     /// The obstacles on that stretch.
     pub obstacles: Vec<Disc>,
@@ -48,13 +52,19 @@ impl Course {
         let cell = |(index, (back, on)): (usize, (usize, usize))| Cell {
             entry: gates[index],
             exit: gates[(index + 1) % count],
-            walls: 2 * (overlap + index - back)..2 * (overlap + index + on + 1),
+            walls: whole_quads(2 * (overlap + index - back)..2 * (overlap + index + on + 1)),
             obstacles: Vec::new(),
         };
         let cells: Vec<_> = stretches.into_iter().enumerate().map(cell).collect();
-        let around = cells.iter().cycle().skip(count - overlap).take(count + 2 * overlap);
-        let walls = around.flat_map(Cell::own_walls).collect();
-        Ok(Self { cells, walls, obstacles: Vec::new(), lap })
+        let around = cells.iter().cycle().skip(count - overlap).take(count + 2 * overlap + 1);
+        let walls: Vec<_> = around.flat_map(Cell::own_walls).collect();
+        let quads = walls.as_chunks().0.iter().map(Quad::new).collect();
+        Ok(Self { cells, walls, quads, obstacles: Vec::new(), lap })
+    }
+
+    /// How far any wall is from the origin, at most.
+    pub(super) fn extent(&self) -> f64 {
+        self.walls.iter().map(|wall| wall.from.length()).fold(0.0, f64::max)
     }
 
     pub(super) fn add_obstacle(&mut self, obstacle: Obstacle, width: f64, reach: f64) {
@@ -77,6 +87,11 @@ impl Course {
 }
 
 impl Cell {
+    #[inline(always)]
+    pub(super) fn quads(&self) -> Range<usize> {
+        self.walls.start / quad::WALLS..self.walls.end / quad::WALLS
+    }
+
     fn own_walls(&self) -> [Segment; 2] {
         [
             Segment::new(self.entry.left, self.exit.left),
@@ -85,11 +100,15 @@ impl Cell {
     }
 
     /// Whether a point between the cell's gates is also between its walls.
-    pub(super) fn holds(&self, point: Point) -> bool {
+    pub fn holds(&self, point: Point) -> bool {
         let aside = |wall: Segment| (wall.to - wall.from).cross(point - wall.from);
         let [left, right] = self.own_walls();
         aside(left) <= 0.0 && aside(right) >= 0.0
     }
+}
+
+fn whole_quads(walls: Range<usize>) -> Range<usize> {
+    walls.start - walls.start % quad::WALLS..walls.end.next_multiple_of(quad::WALLS)
 }
 
 /// How many cells back and on from `cell` can be entered through gates that are near.

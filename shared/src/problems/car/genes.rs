@@ -36,6 +36,7 @@ impl Genes {
     #[inline]
     pub(super) fn turns(self) -> [usize; 8] {
         let mut turns = [usize::from(self.forward); 8];
+        turns[0] = 0;
         for (also, degrees) in [(0, self.sides), (FRONT, self.sides_forward)] {
             turns[usize::from(LEFT | also)] = usize::from(degrees);
             turns[usize::from(RIGHT | also)] = (360 - usize::from(degrees)) % 360;

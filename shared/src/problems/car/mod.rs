@@ -6,6 +6,9 @@ pub mod course;
 pub mod drive;
 pub mod genes;
 pub mod geometry;
+mod jump;
+mod quad;
+mod replay;
 pub mod road;
 pub mod settings;
 pub mod track_file;
@@ -135,5 +138,9 @@ impl Problem for Car {
 
     fn measures(&self, genome: &[u8]) -> Map<String, Value> {
         Map::from_iter([("lap_time".to_owned(), self.world.lap_time(self.lap(genome)).into())])
+    }
+
+    fn replay(&self, genomes: &[&[u8]]) -> Option<Value> {
+        Some(replay::replay(&self.world, genomes))
     }
 }

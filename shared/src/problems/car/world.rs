@@ -5,6 +5,7 @@ use super::course::Course;
 use super::drive::{Lap, Outcome};
 use super::genes::Genes;
 use super::geometry::Point;
+use super::jump::Outline;
 use super::settings::Settings;
 use super::track_file;
 use crate::files::Files;
@@ -28,6 +29,8 @@ pub struct World {
     /// The left, front and right sensors' directions for each heading. A heading is whole degrees
     /// clockwise from the start's.
     pub sensors: Vec<[Point; 3]>,
+    pub(super) steps_per_length: f64,
+    pub(super) outline: Outline,
 }
 
 impl World {
@@ -46,18 +49,21 @@ impl World {
         let two_laps = (2.0 * course.lap / (step * rate)).ceil();
         let time_limit =
             *settings.time_limit.get_or_insert(two_laps.max(SHORTEST_DEFAULT_TIME_LIMIT));
-        let world = Self {
+        let (radius, sensor_length) = (settings.radius * unit, settings.sensor_length * unit);
+        let extent = course.extent() + radius + sensor_length;
+        Ok(Self {
             unit,
-            radius: settings.radius * unit,
-            sensor_length: settings.sensor_length * unit,
+            radius,
+            sensor_length,
             step,
             time_limit,
             last_tick: last_tick(time_limit, rate)?,
             sensors: sensors(course.cells[0].entry.forward, settings.sensor_angle.into()),
+            steps_per_length: 1.0 / step,
+            outline: Outline::new(radius, sensor_length, settings.sensor_angle, extent),
             course,
             settings,
-        };
-        Ok(world)
+        })
     }
 
     /// A car's place on the starting grid.

@@ -90,14 +90,18 @@ impl Widths {
     }
 }
 
-/// The heading that names the most columns. A title names none, or sits in one field.
+/// The heading that names the most columns. One shorter than the points is a title, unless it
+/// names both x and y.
 fn header(table: &Table) -> Option<&Row> {
     let named = |row: &&Row| row.fields.iter().filter_map(role).count();
-    table
-        .headings
-        .iter()
-        .filter(|row| row.filled().count() >= 2 && named(row) > 0)
-        .max_by_key(named)
+    let is_header = |row: &&Row| {
+        named(row) > 0 && row.length() >= table.rows[0].length() || names_both_axes(row)
+    };
+    table.headings.iter().filter(is_header).max_by_key(named)
+}
+
+pub(super) fn names_both_axes(row: &Row) -> bool {
+    [Role::X, Role::Y].iter().all(|&axis| row.fields.iter().any(|name| role(name) == Some(axis)))
 }
 
 fn roles(table: &Table, header: Option<&Row>) -> Result<Vec<Option<Role>>, String> {

@@ -2,6 +2,7 @@
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 
+use super::columns::names_both_axes;
 use super::numbers::is_number;
 use crate::files::FileError;
 use crate::limits::clip;
@@ -39,8 +40,14 @@ impl Table {
         };
         let separator = SEPARATORS.into_iter().rev().max_by_key(points).unwrap_or(b',');
         let mut all = rows(&text, separator).peekable();
-        let headings: Vec<_> =
-            std::iter::from_fn(|| all.next_if(|row| !row.is_point())).take(SAMPLE_ROWS).collect();
+        // Above the column names, a row with any text is a title, whatever numbers it holds.
+        let titles = rows(&text, separator)
+            .take(SAMPLE_ROWS)
+            .take_while(|row| row.numbers() < row.filled().count())
+            .position(|row| names_both_axes(&row));
+        let mut headings: Vec<_> = all.by_ref().take(titles.unwrap_or(0)).collect();
+        headings
+            .extend(std::iter::from_fn(|| all.next_if(|row| !row.is_point())).take(SAMPLE_ROWS));
         if !all.peek().is_some_and(Row::is_point) {
             let cause = "found no points; expected rows of x, y, right width and left width";
             return Err(FileError::new(1, cause));
@@ -69,6 +76,10 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
         reader.seek_raw(std::io::SeekFrom::Start(0), csv::Position::new()).ok()?;
         let mut fields = reader.records().next()?.ok()?;
         if separator == b' ' {
+            // A comment's mark joins the first name, as it does with any other separator.
+            if let (Some("#"), Some(name)) = (fields.get(0), fields.get(1)) {
+                fields = [&*format!("#{name}")].into_iter().chain(fields.iter().skip(2)).collect();
+            }
             fields = fields.iter().filter(|field| !field.is_empty()).collect();
         }
         Some(Row { line, fields })
