@@ -5,6 +5,7 @@
 
 pub mod algorithm;
 pub mod evaluator;
+pub mod experiment;
 pub mod files;
 pub mod genome;
 pub mod limits;

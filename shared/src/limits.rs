@@ -11,7 +11,8 @@ pub const RUNS: usize = 100_000;
 pub const FILE_BYTES: usize = 32 * MIB;
 /// An experiment's text, overrides and input files together.
 pub const SUBMISSION_BYTES: usize = 48 * MIB;
-pub const EXPERIMENT_BYTES: usize = MIB;
+/// An experiment's text and overrides.
+pub const EXPERIMENT_BYTES: usize = 4 * MIB;
 /// The settings of all variants together, written as JSON.
 pub const RESOLVED_BYTES: usize = 64 * MIB;
 pub const NAME_BYTES: usize = 200;

@@ -1,0 +1,117 @@
+//! Mutation of a packed population, at a rate for each individual or for each gene.
+
+mod gaussian;
+mod polynomial;
+mod reorder;
+
+use evoherd_shared::algorithm::Mutation;
+use evoherd_shared::genome::{Gene, Space, bits};
+use evoherd_shared::random::Generator;
+
+use super::{Descent, Recipe};
+
+pub(super) fn mutate(
+    recipe: &Recipe,
+    genomes: &mut [u8],
+    descent: &mut [Descent],
+    generator: &mut Generator,
+) {
+    let (algorithm, problem, space) = (&recipe.algorithm, &*recipe.problem, recipe.space());
+    let sites = if algorithm.mutation.is_for_each_gene() { space.length() } else { 1 };
+    let mut targets = Targets {
+        genomes,
+        stride: recipe.stride,
+        descent,
+        sites,
+        rate: algorithm.mutation_rate,
+        generator,
+    };
+    match algorithm.mutation {
+        Mutation::Reset => {
+            targets.hit(|genome, _, generator| problem.draw(genome, algorithm.seeding, generator))
+        }
+        Mutation::FlipOne => {
+            targets.hit(|genome, _, generator| bits::flip(genome, generator.below(space.length())))
+        }
+        Mutation::Flip => targets.hit(|genome, bit, _| bits::flip(genome, bit)),
+        Mutation::Swap => {
+            targets.hit(|genome, _, generator| reorder::swap(space, genome, generator))
+        }
+        Mutation::Reverse => {
+            targets.hit(|genome, _, generator| reorder::reverse(space, genome, generator))
+        }
+        Mutation::Gaussian => targets.hit(|genome, gene, generator| {
+            nudge(
+                space,
+                genome,
+                gene,
+                gaussian::step(algorithm.mutation_scale, generator),
+                generator,
+            );
+        }),
+        Mutation::Polynomial => targets.hit(|genome, gene, generator| {
+            nudge(space, genome, gene, polynomial::step(generator), generator)
+        }),
+        Mutation::Path | Mutation::MoveTroop => {
+            targets.hit(|genome, _, generator| problem.mutate(genome, generator))
+        }
+    }
+}
+
+/// A population as one long row of sites, each of which mutates with probability `rate`.
+struct Targets<'a> {
+    genomes: &'a mut [u8],
+    stride: usize,
+    descent: &'a mut [Descent],
+    /// In one genome.
+    sites: usize,
+    rate: f64,
+    generator: &'a mut Generator,
+}
+
+impl Targets<'_> {
+    /// Draws the gaps between mutations, so that the sites that stay cost nothing.
+    fn hit(&mut self, mut change: impl FnMut(&mut [u8], usize, &mut Generator)) {
+        if self.rate == 0.0 {
+            return;
+        }
+        let (scale, total) =
+            (1.0 / libm::log1p(-self.rate), (self.sites * self.descent.len()) as u64);
+        let mut site = 0_u64;
+        loop {
+            site = site.saturating_add((libm::log(1.0 - self.generator.unit()) * scale) as u64);
+            if site >= total {
+                return;
+            }
+            // The limit on a population's bytes keeps every site within 32 bits, which divide faster.
+            let (individual, within) =
+                ((site as u32 / self.sites as u32) as usize, site as u32 % self.sites as u32);
+            change(
+                &mut self.genomes[individual * self.stride..][..self.stride],
+                within as usize,
+                self.generator,
+            );
+            self.descent[individual].mutated = true;
+            site += 1;
+        }
+    }
+}
+
+/// Moves a number by `step`, a share of its range; an integer moves by at least one. A gene with
+/// no order takes another of its values.
+fn nudge(space: &Space, genome: &mut [u8], index: usize, step: f64, generator: &mut Generator) {
+    let Space::Genes { genes, .. } = space else { return };
+    let (gene, cell) = (&genes[index], &mut genome.as_chunks_mut().0[index]);
+    let whole = i64::from_le_bytes(*cell);
+    *cell = match (gene, gene.share(*cell).map(|share| gene.at_share(share + step))) {
+        (Gene::Integer { min, max }, Some(moved)) if moved == *cell => {
+            let up = whole == *min || (step > 0.0 && whole < *max);
+            (whole + if up { 1 } else { -1 }).clamp(*min, *max).to_le_bytes()
+        }
+        (_, Some(moved)) => moved,
+        (Gene::Choice(values), None) => ((whole + 1 + generator.below(values.len() - 1) as i64)
+            % values.len() as i64)
+            .to_le_bytes(),
+        (_, None) => (1 - whole).to_le_bytes(),
+    };
+}

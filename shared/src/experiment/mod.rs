@@ -1,0 +1,234 @@
+//! From an experiment file to a [`Plan`]: parse, override, sweep, resolve.
+
+mod document;
+mod plan;
+mod resolve;
+mod sweep;
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+pub use plan::{Plan, PlannedProblem, Record, Requirement, Variant};
+
+use crate::files::Files;
+use crate::limits::{self, MIB};
+use crate::problems::{self, Kind};
+use crate::settings::{self, SettingError};
+use document::Document;
+use sweep::Sweep;
+
+/// A fault in an experiment, worded with its file, line and key.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct ExperimentError(pub String);
+
+/// All that a user submits.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Source {
+    /// The file or preset, for messages and as the default name.
+    pub label: String,
+    pub text: String,
+    /// Each is `KEY=VALUE`.
+    pub overrides: Vec<String>,
+    pub files: Files,
+}
+
+/// An input file that an experiment names.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Input {
+    pub name: String,
+    /// Whether an override named it, and not the file.
+    pub overridden: bool,
+    /// Where it is named, to start a message with.
+    pub place: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Top {
+    name: Option<String>,
+    seeds: Option<Value>,
+    record: Record,
+    problem: Map<String, Value>,
+    algorithm: Map<String, Value>,
+    stop: Map<String, Value>,
+    sweep: Map<String, Value>,
+}
+
+impl Source {
+    /// The files that must be in `files` before [`Source::resolve`].
+    pub fn inputs(&self) -> Result<Vec<Input>, ExperimentError> {
+        let draft = Draft::parse(self)?;
+        let mut inputs: Vec<Input> = Vec::new();
+        for variant in draft.by_problem().iter().map(|group| group[0]) {
+            let table = draft.table(variant, "problem");
+            let kind =
+                Kind::of(&table).map_err(|error| draft.fault(variant, error.under("problem")))?;
+            for key in kind.file_keys {
+                let Some(name) = table.get(key).and_then(Value::as_str) else { continue };
+                if inputs.iter().all(|input| input.name != name) {
+                    let key = format!("problem.{key}");
+                    let written = draft.sweep.written_at(variant, &key);
+                    let place = format!("{}: {key}", draft.document.place(&written));
+                    inputs.push(Input {
+                        name: name.to_owned(),
+                        overridden: draft.document.is_overridden(&written),
+                        place,
+                    });
+                }
+            }
+        }
+        Ok(inputs)
+    }
+
+    /// Checks every variant and fills in every default.
+    pub fn resolve(&self) -> Result<Plan, ExperimentError> {
+        self.check_files()?;
+        let draft = Draft::parse(self)?;
+        let mut variants = vec![None; draft.sweep.count()];
+        let (mut problems, mut bytes) = (Vec::new(), 0);
+        for group in draft.by_problem() {
+            let table = draft.table(group[0], "problem");
+            let fault = |error: SettingError| draft.fault(group[0], error.under("problem"));
+            let problem = problems::build(&table, &self.files).map_err(fault)?;
+            let planned = PlannedProblem::new(Kind::of(&table).map_err(fault)?, &*problem);
+            bytes += planned.table.to_string().len();
+            for index in group {
+                let (algorithm, stop) = resolve::algorithm_and_stop(
+                    &*problem,
+                    &draft.table(index, "algorithm"),
+                    &draft.table(index, "stop"),
+                )
+                .map_err(|error| draft.fault(index, error))?;
+                let variant = Variant {
+                    values: draft.sweep.values(index),
+                    problem: problems.len(),
+                    algorithm,
+                    stop,
+                };
+                bytes += settings::write(&variant).to_string().len();
+                if bytes > limits::RESOLVED_BYTES {
+                    return Err(self.over(
+                        "the settings of all variants together are",
+                        limits::RESOLVED_BYTES,
+                    ));
+                }
+                variants[index] = Some(variant);
+            }
+            problems.push(planned);
+        }
+        let variants = variants.into_iter().flatten().collect();
+        Ok(Plan {
+            name: draft.name,
+            seeds: draft.seeds,
+            record: draft.top.record,
+            sweep: draft.sweep.listing(),
+            problems,
+            variants,
+        })
+    }
+
+    /// Refuses input files over their limits.
+    pub fn check_files(&self) -> Result<(), ExperimentError> {
+        if let Some((name, _)) =
+            self.files.iter().find(|(_, content)| content.len() > limits::FILE_BYTES)
+        {
+            return Err(self.over(&format!("the input file {name} is"), limits::FILE_BYTES));
+        }
+        match self.files.iter().map(|(name, content)| name.len() + content.len()).sum::<usize>()
+            > limits::SUBMISSION_BYTES
+        {
+            true => Err(self.over("the input files together are", limits::SUBMISSION_BYTES)),
+            false => Ok(()),
+        }
+    }
+
+    fn over(&self, what: &str, limit: usize) -> ExperimentError {
+        ExperimentError(format!(
+            "{}: {what} over the limit of {} MiB",
+            limits::clip(&self.label, 1000),
+            limit / MIB
+        ))
+    }
+}
+
+/// An experiment that has been parsed, but not resolved.
+struct Draft<'a> {
+    document: Document<'a>,
+    top: Top,
+    name: String,
+    seeds: Vec<u64>,
+    sweep: Sweep,
+}
+
+impl<'a> Draft<'a> {
+    fn parse(source: &'a Source) -> Result<Self, ExperimentError> {
+        let overrides: usize = source.overrides.iter().map(|text| text.len() + 1).sum();
+        if source.label.len() + source.text.len() + overrides > limits::EXPERIMENT_BYTES {
+            return Err(source.over("the experiment's text is", limits::EXPERIMENT_BYTES));
+        }
+        let document = Document::parse(source)?;
+        let parts = || {
+            let top: Top = settings::read(document.root())?;
+            let sweep = Sweep::read(&top.sweep, &document)?;
+            let seeds = resolve::seeds(top.seeds.as_ref(), sweep.count())?;
+            Ok((resolve::name(top.name.as_deref(), &source.label)?, seeds, sweep, top))
+        };
+        let (name, seeds, sweep, top) =
+            parts().map_err(|error: SettingError| document.fault(&error.key, &error))?;
+        Ok(Self { document, top, name, seeds, sweep })
+    }
+
+    /// One of the three tables, as a variant has it.
+    fn table(&self, variant: usize, name: &str) -> Value {
+        let mut table = match name {
+            "problem" => self.top.problem.clone(),
+            "algorithm" => self.top.algorithm.clone(),
+            _ => self.top.stop.clone(),
+        };
+        self.sweep.apply(variant, name, &mut table);
+        table.into()
+    }
+
+    /// The variants, grouped so that each problem is built once.
+    fn by_problem(&self) -> Vec<Vec<usize>> {
+        let (mut groups, mut positions) = (Vec::new(), HashMap::new());
+        for variant in 0..self.sweep.count() {
+            let position =
+                *positions.entry(self.sweep.choices_in(variant, "problem")).or_insert_with(|| {
+                    groups.push(Vec::new());
+                    groups.len() - 1
+                });
+            groups[position].push(variant);
+        }
+        groups
+    }
+
+    fn fault(&self, variant: usize, error: SettingError) -> ExperimentError {
+        let ExperimentError(message) =
+            self.document.fault(&self.sweep.written_at(variant, &error.key), &error);
+        match self.sweep.count() {
+            1 => ExperimentError(message),
+            _ => ExperimentError(format!(
+                "{message} (in the variant {})",
+                limits::clip(&label(&self.sweep.values(variant)), 300)
+            )),
+        }
+    }
+}
+
+/// A variant's swept values on one line: `algorithm.selection=roulette, stop.generations=5`.
+pub fn label(values: &Map<String, Value>) -> String {
+    values
+        .iter()
+        .map(|(key, value)| format!("{key}={}", plain(value)))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+/// A value as JSON, but text without its quotes.
+pub fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

@@ -1,0 +1,185 @@
+//! An experiment with every value resolved. The store keeps it, so later defaults change no run.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{ExperimentError, resolve};
+use crate::algorithm::Algorithm;
+use crate::problems::{Direction, Kind, Problem, Scorer};
+use crate::settings;
+use crate::stop::Stop;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub name: String,
+    /// In rising order.
+    pub seeds: Vec<u64>,
+    pub record: Record,
+    /// The values of each axis, by dotted key.
+    pub sweep: Map<String, Value>,
+    pub problems: Vec<PlannedProblem>,
+    pub variants: Vec<Variant>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Record {
+    #[default]
+    Generations,
+    Lineage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variant {
+    /// Its swept values, by dotted key.
+    pub values: Map<String, Value>,
+    /// An index into [`Plan::problems`].
+    pub problem: usize,
+    pub algorithm: Algorithm,
+    pub stop: Stop,
+}
+
+/// A problem's settings, and what can be known of it without building it again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlannedProblem {
+    /// The resolved `[problem]` table.
+    pub table: Value,
+    pub requirement: Requirement,
+    pub direction: Direction,
+    pub optimum: Option<f64>,
+}
+
+/// What a worker must offer to score a problem.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Requirement {
+    BuiltIn { kind: String, revision: u32 },
+    Evaluator(String),
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::BuiltIn { kind, revision } => {
+                write!(f, "the problem {kind} at revision {revision}")
+            }
+            Self::Evaluator(name) => write!(f, "the evaluator {name:?}"),
+        }
+    }
+}
+
+impl PlannedProblem {
+    pub fn new(kind: &Kind, problem: &dyn Problem) -> Self {
+        let mut table = json!({ "kind": kind.name });
+        for (key, value) in problem.settings().as_object().into_iter().flatten() {
+            table[key] = value.clone();
+        }
+        let requirement = match problem.scorer() {
+            Scorer::BuiltIn(_) => {
+                Requirement::BuiltIn { kind: kind.name.to_owned(), revision: kind.revision }
+            }
+            Scorer::Custom(custom) => Requirement::Evaluator(custom.evaluator().to_owned()),
+        };
+        Self { table, requirement, direction: problem.direction(), optimum: problem.optimum() }
+    }
+}
+
+impl Plan {
+    pub fn runs(&self) -> usize {
+        self.variants.len() * self.seeds.len()
+    }
+
+    pub fn problem_of(&self, variant: usize) -> &PlannedProblem {
+        &self.problems[self.variants[variant].problem]
+    }
+
+    /// The plan with higher totals. New seeds count on from the highest.
+    pub fn extended(
+        &self,
+        generations: Option<u32>,
+        seeds: Option<u64>,
+    ) -> Result<Self, ExperimentError> {
+        let fault = |cause: String| Err(ExperimentError(cause));
+        let mut plan = self.clone();
+        if let Some(total) = seeds {
+            if total < self.seeds.len() as u64 {
+                return fault(format!(
+                    "--seeds is the new total, and the experiment has {} already",
+                    self.seeds.len()
+                ));
+            }
+            resolve::check_runs(total, self.variants.len())
+                .map_err(|error| ExperimentError(error.to_string()))?;
+            let highest = self.seeds.last().copied().unwrap_or(0);
+            plan.seeds.extend((1..=total - self.seeds.len() as u64).map(|step| highest + step));
+        }
+        if let Some(total) = generations {
+            match self.variants.iter().filter_map(|variant| variant.stop.generations).max() {
+                None => {
+                    return fault(
+                        "no run of this experiment is stopped by `generations`".to_owned(),
+                    );
+                }
+                Some(most) if total < most => {
+                    return fault(format!(
+                        "--generations is the new total, and the experiment has {most} already"
+                    ));
+                }
+                Some(_)
+                    if self
+                        .variants
+                        .iter()
+                        .any(|variant| variant.values.contains_key("stop.generations")) =>
+                {
+                    return fault("this experiment sweeps stop.generations, so one total would make its variants alike".to_owned());
+                }
+                Some(_) => plan
+                    .variants
+                    .iter_mut()
+                    .filter_map(|variant| variant.stop.generations.as_mut())
+                    .for_each(|old| *old = total),
+            }
+        }
+        Ok(plan)
+    }
+
+    /// The resolved experiment, shaped as its file. The three tables hold what all variants share,
+    /// and `variants` the rest.
+    pub fn settings(&self) -> Value {
+        let tables = |variant: &Variant| {
+            [
+                self.problems[variant.problem].table.clone(),
+                settings::write(&variant.algorithm),
+                settings::write(&variant.stop),
+            ]
+        };
+        let mut common = self.variants.first().map(tables).unwrap_or_default();
+        for variant in &self.variants {
+            for (common, own) in
+                common.iter_mut().filter_map(Value::as_object_mut).zip(tables(variant))
+            {
+                common.retain(|key, value| own.get(key) == Some(value));
+            }
+        }
+        let own = |variant| {
+            let named =
+                ["problem", "algorithm", "stop"].into_iter().zip(tables(variant)).zip(&common);
+            let keys = named.flat_map(|((name, own), common)| {
+                let own = if let Value::Object(own) = own { own } else { Map::new() };
+                own.into_iter()
+                    .filter(|(key, _)| common.get(key).is_none())
+                    .map(move |(key, value)| (format!("{name}.{key}"), value))
+            });
+            Value::Object(keys.collect())
+        };
+        let variants: Value = self.variants.iter().map(own).collect();
+        let [problem, algorithm, stop] = common;
+        let mut settings = json!({
+            "name": self.name, "seeds": self.seeds, "record": self.record,
+            "problem": problem, "algorithm": algorithm, "stop": stop, "sweep": self.sweep,
+        });
+        settings["variants"] = variants;
+        settings
+    }
+}

@@ -1,0 +1,215 @@
+//! Filling in and checking the name, the seeds, `[algorithm]` and `[stop]`.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::plain;
+use crate::algorithm::{Algorithm, Crossover, Mutation, Profile, Seeding};
+use crate::genome::bits;
+use crate::limits::{self, MIB};
+use crate::problems::Problem;
+use crate::settings::{self, SettingError, within};
+use crate::stop::Stop;
+
+pub(super) fn name(given: Option<&str>, label: &str) -> Result<String, SettingError> {
+    let stem = Path::new(label).file_stem().and_then(|stem| stem.to_str()).unwrap_or("experiment");
+    let name = given.unwrap_or(limits::clip(stem, limits::NAME_BYTES));
+    match (1..=limits::NAME_BYTES).contains(&name.len()) && !name.contains(char::is_control) {
+        true => Ok(name.to_owned()),
+        false => Err(SettingError::new(
+            "name",
+            format!("must be one line of 1 to {} bytes", limits::NAME_BYTES),
+        )),
+    }
+}
+
+/// The seeds in rising order.
+pub(super) fn seeds(given: Option<&Value>, variants: usize) -> Result<Vec<u64>, SettingError> {
+    let fault = |error: SettingError| error.under("seeds");
+    let mut seeds: Vec<u64> = match given {
+        None => vec![1],
+        Some(list @ Value::Array(_)) => settings::read(list).map_err(fault)?,
+        Some(count) => {
+            let count = settings::read(count).map_err(fault)?;
+            check_runs(count, variants)?;
+            (1..=count).collect()
+        }
+    };
+    check_runs(seeds.len() as u64, variants)?;
+    seeds.sort_unstable();
+    match seeds.windows(2).find(|pair| pair[0] == pair[1]) {
+        Some(pair) => Err(SettingError::new("seeds", format!("{} is listed twice", pair[0]))),
+        None => Ok(seeds),
+    }
+}
+
+pub(super) fn check_runs(seeds: u64, variants: usize) -> Result<(), SettingError> {
+    match seeds.saturating_mul(variants as u64) {
+        0 => Err(SettingError::new("seeds", "an experiment needs at least one seed")),
+        runs if runs > limits::RUNS as u64 => Err(SettingError::new(
+            "seeds",
+            format!("{runs} runs are over the limit of {} runs in an experiment", limits::RUNS),
+        )),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn algorithm_and_stop(
+    problem: &dyn Problem,
+    algorithm: &Value,
+    stop: &Value,
+) -> Result<(Algorithm, Stop), SettingError> {
+    let profile = algorithm.get("profile").map_or(Ok(Profile::default()), settings::read);
+    let profile = profile.map_err(|error| error.under("algorithm.profile"))?;
+    let (usual, budget) = problem.profile(profile);
+    let algorithm = self::algorithm(problem, Algorithm { profile, ..usual }, algorithm)
+        .map_err(|error| error.under("algorithm"))?;
+    let stop =
+        self::stop(budget, stop, algorithm.population).map_err(|error| error.under("stop"))?;
+    Ok((algorithm, stop))
+}
+
+fn algorithm(
+    problem: &dyn Problem,
+    usual: Algorithm,
+    given: &Value,
+) -> Result<Algorithm, SettingError> {
+    let mut algorithm: Algorithm = overlay(&usual, given)?;
+    let open = |key| given.get(key).is_none();
+    // A tuned rate belongs to its mutation. A published one holds for any reading of the text.
+    if algorithm.profile == Profile::Tuned
+        && algorithm.mutation != usual.mutation
+        && open("mutation_rate")
+    {
+        algorithm.mutation_rate = algorithm.mutation.usual_rate(problem.space());
+    }
+    if algorithm.crossover == Crossover::Mask && algorithm.mask.is_none() {
+        algorithm.mask = problem.profile(Profile::Published).0.mask;
+    }
+    check_population(problem, algorithm.population)?;
+    if open("elites") {
+        algorithm.elites = algorithm.elites.min(algorithm.population / 2);
+    }
+    within("elites", algorithm.elites, 0..=algorithm.population - 1)?;
+    if open("survivors") {
+        algorithm.survivors = algorithm.survivors.min(algorithm.population - algorithm.elites);
+    }
+    within("survivors", algorithm.survivors, 0..=algorithm.population - algorithm.elites)?;
+    within("tournament_size", algorithm.tournament_size, 1..=1000)?;
+    within("crossover_rate", algorithm.crossover_rate, 0.0..=1.0)?;
+    within("mutation_rate", algorithm.mutation_rate, 0.0..=1.0)?;
+    within("mutation_scale", algorithm.mutation_scale, 0.0..=1.0)?;
+    check_operators(problem, &algorithm)?;
+    if algorithm.cache && problem.noise().is_some() {
+        return Err(SettingError::new("cache", "a noisy problem cannot be cached"));
+    }
+    if algorithm.initial.len() > algorithm.population as usize {
+        let cause = format!(
+            "{} genomes do not fit in a population of {}",
+            algorithm.initial.len(),
+            algorithm.population
+        );
+        return Err(SettingError::new("initial", cause));
+    }
+    for (index, value) in algorithm.initial.iter_mut().enumerate() {
+        let genome = problem
+            .read_genome(value)
+            .map_err(|cause| SettingError::new(format!("initial.{index}"), cause))?;
+        *value = problem.write_genome(&genome);
+    }
+    Ok(algorithm)
+}
+
+fn check_population(problem: &dyn Problem, population: u32) -> Result<(), SettingError> {
+    let bytes = population as usize * problem.space().stride();
+    let simulations =
+        u64::from(population) * problem.noise().map_or(1, |noise| u64::from(noise.samples));
+    let cause = if population < 2 {
+        format!("must be at least 2, not {population}")
+    } else if population > limits::POPULATION {
+        format!("{population} is over the limit of {} individuals", limits::POPULATION)
+    } else if bytes > limits::POPULATION_BYTES {
+        format!(
+            "{} MiB of genomes are over the limit of {} MiB for a population",
+            bytes.div_ceil(MIB),
+            limits::POPULATION_BYTES / MIB
+        )
+    } else if simulations > limits::SIMULATIONS_IN_GENERATION {
+        format!(
+            "with its samples it is over the limit of {} simulations in a generation",
+            limits::SIMULATIONS_IN_GENERATION
+        )
+    } else {
+        return Ok(());
+    };
+    Err(SettingError::new("population", cause))
+}
+
+fn check_operators(problem: &dyn Problem, algorithm: &Algorithm) -> Result<(), SettingError> {
+    let space = problem.space();
+    let (own_seeding, own_mutation) = problem.own_operators();
+    suits("seeding", algorithm.seeding, [Seeding::Uniform].into_iter().chain(own_seeding))?;
+    suits(
+        "crossover",
+        algorithm.crossover,
+        Crossover::ALL.into_iter().filter(|each| each.suits(space)),
+    )?;
+    suits(
+        "mutation",
+        algorithm.mutation,
+        Mutation::ALL.into_iter().filter(|each| each.suits(space)).chain(own_mutation),
+    )?;
+    match (algorithm.crossover, &algorithm.mask) {
+        (Crossover::Mask, None) => {
+            Err(SettingError::new("mask", "mask crossover needs a mask as long as the genome"))
+        }
+        (Crossover::Mask, Some(mask)) => bits::read(mask, space.length())
+            .map(drop)
+            .map_err(|cause| SettingError::new("mask", cause)),
+        _ => Ok(()),
+    }
+}
+
+fn suits<T: PartialEq + Serialize>(
+    key: &str,
+    chosen: T,
+    suitable: impl Iterator<Item = T> + Clone,
+) -> Result<(), SettingError> {
+    if suitable.clone().any(|each| each == chosen) {
+        return Ok(());
+    }
+    let name = |operator: T| plain(&settings::write(&operator));
+    let names = suitable.map(name).collect::<Vec<_>>().join(", ");
+    Err(SettingError::new(
+        key,
+        format!("`{}` does not suit this problem's genome; these do: {names}", name(chosen)),
+    ))
+}
+
+fn stop(budget: Stop, given: &Value, population: u32) -> Result<Stop, SettingError> {
+    let replaced = given.get("generations").or(given.get("evaluations")).is_some();
+    let stop: Stop = overlay(
+        &if replaced { Stop { generations: None, evaluations: None, ..budget } } else { budget },
+        given,
+    )?;
+    within("stall", stop.stall.unwrap_or(1), 1..=u32::MAX)?;
+    match stop.evaluations {
+        Some(evaluations) if evaluations < population.into() => Err(SettingError::new(
+            "evaluations",
+            format!("{evaluations} are too few for one population of {population}"),
+        )),
+        _ => Ok(stop),
+    }
+}
+
+/// `usual`, with the user's keys in place of its own.
+fn overlay<T: Serialize + DeserializeOwned>(usual: &T, given: &Value) -> Result<T, SettingError> {
+    let mut merged = settings::write(usual);
+    for (key, value) in given.as_object().into_iter().flatten() {
+        merged[key] = value.clone();
+    }
+    settings::read(&merged)
+}
