@@ -2,6 +2,7 @@
 
 use std::f64::consts::SQRT_2;
 
+use evoherd_shared::random::Generator;
 use serde_json::{Value, json};
 
 use crate::{MOVE_NAMES, build, genome, grid, score};
@@ -92,4 +93,47 @@ fn the_optimum_is_the_shortest_paths_score_if_a_genome_can_hold_it() {
         problem.optimum()
     );
     assert_eq!(grid(&rows, [0, 0], [2, 0], 5).optimum(), None);
+}
+
+/// The rules, written out plainly: the fitness and the last cell.
+fn plain_walk(rows: &[String], start: [i32; 2], goal: [i32; 2], moves: &[&str]) -> (f64, [i32; 2]) {
+    let is_open = |x: i32, y: i32| {
+        rows.get(y as usize).and_then(|row| row.as_bytes().get(x as usize)) == Some(&b'.')
+    };
+    let distance = |[x, y]: [i32; 2]| {
+        let (across, down) = ((x - goal[0]).abs(), (y - goal[1]).abs());
+        f64::from(across.max(down)) + (SQRT_2 - 1.0) * f64::from(across.min(down))
+    };
+    let ([mut x, mut y], mut length, mut nearest) = (start, 0.0, distance(start));
+    for name in moves {
+        let along = |more, less| i32::from(name.contains(more)) - i32::from(name.contains(less));
+        let (next_x, next_y) = (x + along('E', 'W'), y + along('S', 'N'));
+        if is_open(next_x, next_y) && is_open(next_x, y) && is_open(x, next_y) {
+            (x, y) = (next_x, next_y);
+            length += (name.len() as f64).sqrt();
+            nearest = nearest.min(distance([x, y]));
+        }
+        if [x, y] == goal {
+            return (1.0 + distance(start) / length, goal);
+        }
+    }
+    (1.0 / (1.0 + nearest), [x, y])
+}
+
+#[test]
+fn random_genomes_score_as_the_plain_rules_say() {
+    let rows = ["....@..", ".@.....", "...@@..", ".......", "@....@."].map(String::from);
+    let (mut generator, mut arrivals) = (Generator::new(1), 0);
+    for count in (1..=100).cycle().take(2000) {
+        let problem = grid(&rows, [0, 1], [5, 2], count);
+        let moves: Vec<_> = (0..count).map(|_| MOVE_NAMES[generator.below(8)]).collect();
+        let genome = genome(&*problem, &moves.join(" "));
+        let (fitness, end) = plain_walk(&rows, [0, 1], [5, 2], &moves);
+        let score = score(&*problem, &genome);
+        assert!((score.fitness() - fitness).abs() < 1e-12, "{moves:?}");
+        assert_eq!(score.is_solved(), end == [5, 2]);
+        assert_eq!(problem.details(&genome, 0)["end"], json!(end));
+        arrivals += usize::from(score.is_solved());
+    }
+    assert!((100..1900).contains(&arrivals), "{arrivals} arrivals");
 }

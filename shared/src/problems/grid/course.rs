@@ -1,9 +1,22 @@
 //! The walk and its fitness. Scores and operators get a [`Course`], which holds no shortest path.
 
+use std::hint::select_unpredictable;
+
 use super::geometry::{Cell, Length, Move, unpack};
 use super::map::Map;
 use crate::evaluator::Score;
 use crate::problems::Simulation;
+
+/// How far each move shifts a walker: when it is blocked, and when it is not.
+const SHIFTS: [[[f64; 2]; 8]; 2] = {
+    let (mut shifts, mut code) = ([[0.0; 2]; 8], 0);
+    while code < shifts.len() {
+        let [east, south] = Move::ALL[code].offset();
+        shifts[code] = [east as f64, south as f64];
+        code += 1;
+    }
+    [[[0.0; 2]; 8], shifts]
+};
 
 pub(super) struct Course {
     pub(super) map: Map,
@@ -20,7 +33,7 @@ pub(super) struct Walk {
     /// The smallest octile distance to the goal, from the start on.
     pub(super) nearest: f64,
     /// The moves that were skipped.
-    pub(super) blocked: usize,
+    pub(super) blocked: u32,
 }
 
 impl Walk {
@@ -32,26 +45,36 @@ impl Walk {
 
 impl Course {
     /// Walks a genome, and tells `on_step` of each move that is not blocked.
+    ///
+    /// No predictor can guess which moves are blocked, so nothing here branches on that. The way
+    /// left to the goal is kept in reals, which hold it exactly and spare two conversions a step.
     #[inline]
     pub(super) fn walk(&self, genome: &[u8], mut on_step: impl FnMut(Move)) -> Walk {
-        let mut cell = self.start;
-        let nearest = cell.distance(self.goal).value();
-        let mut walk = Walk { length: Length::default(), nearest, blocked: 0 };
+        let strides = Move::ALL.map(|step| self.map.stride(step));
+        let (mut index, goal) = (self.map.index(self.start), self.map.index(self.goal));
+        let mut left = [self.goal.x - self.start.x, self.goal.y - self.start.y].map(f64::from);
+        let (mut nearest, mut tried, mut steps, mut diagonal) = (octile(left), 0, 0, 0);
         for step in unpack(genome, self.moves) {
-            if walk.has_arrived() {
+            if index == goal {
                 break;
             }
-            if !self.map.allows(cell, step) {
-                walk.blocked += 1;
-                continue;
+            let (code, is_open) = (usize::from(step.code()), self.map.allows_at(index, step));
+            if is_open {
+                on_step(step);
             }
-            on_step(step);
-            cell = cell.after(step);
-            walk.length.diagonal += u32::from(step.is_diagonal());
-            walk.length.straight += u32::from(!step.is_diagonal());
-            walk.nearest = walk.nearest.min(cell.distance(self.goal).value());
+            index = select_unpredictable(is_open, index.wrapping_add_signed(strides[code]), index);
+            let [east, south] = SHIFTS[usize::from(is_open)][code];
+            left = [left[0] - east, left[1] - south];
+            nearest = lesser(octile(left), nearest);
+            tried += 1;
+            steps += u32::from(is_open);
+            diagonal += u32::from(is_open & step.is_diagonal());
         }
-        walk
+        Walk {
+            length: Length { straight: steps - diagonal, diagonal },
+            nearest,
+            blocked: tried - steps,
+        }
     }
 
     /// A walk, with the steps that it took.
@@ -83,4 +106,17 @@ impl Simulation for Course {
         let walk = self.walk(genome, |_| {});
         Score::new(self.fitness(&walk)).solved(walk.has_arrived())
     }
+}
+
+/// The same bits as the value of [`Cell::distance`].
+#[inline]
+fn octile(offset: [f64; 2]) -> f64 {
+    let [across, down] = offset.map(f64::abs);
+    (across - down).abs() + lesser(across, down) * std::f64::consts::SQRT_2
+}
+
+/// One instruction, where `f64::min` also has to mind NaN.
+#[inline]
+fn lesser(one: f64, other: f64) -> f64 {
+    if one < other { one } else { other }
 }

@@ -9,7 +9,7 @@ use crate::random::Generator;
 pub(super) const MOVE_BITS: usize = 3;
 
 /// A column and a row. South is +y.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "[i32; 2]", into = "[i32; 2]")]
 pub(super) struct Cell {
     pub(super) x: i32,
@@ -95,7 +95,7 @@ impl Move {
     }
 
     #[inline]
-    pub(super) fn code(self) -> u8 {
+    pub(super) const fn code(self) -> u8 {
         self.0 & 7
     }
 
@@ -105,10 +105,10 @@ impl Move {
 
     /// The change in x and in y.
     #[inline]
-    pub(super) fn offset(self) -> [i32; 2] {
+    pub(super) const fn offset(self) -> [i32; 2] {
         const OFFSETS: [[i32; 2]; 8] =
             [[1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [-1, 1], [1, -1], [-1, -1]];
-        OFFSETS[usize::from(self.code())]
+        OFFSETS[self.code() as usize]
     }
 
     #[inline]
@@ -120,10 +120,17 @@ impl Move {
 /// The first `count` moves of a genome.
 #[inline]
 pub(super) fn unpack(genome: &[u8], count: usize) -> impl Iterator<Item = Move> {
-    (0..count).map(|index| {
-        let (byte, bit) = (index * MOVE_BITS / 8, index * MOVE_BITS % 8);
-        let pair = u16::from_be_bytes([genome[byte], genome.get(byte + 1).copied().unwrap_or(0)]);
-        Move((pair >> (16 - MOVE_BITS - bit)) as u8 & 7)
+    let (mut bytes, mut buffer, mut bits) = (genome.iter(), 0_u32, 0);
+    (0..count).map(move |_| {
+        if bits == 0 {
+            // Three bytes are eight whole moves.
+            for _ in 0..MOVE_BITS {
+                buffer = buffer << 8 | u32::from(*bytes.next().unwrap_or(&0));
+            }
+            bits = 8 * MOVE_BITS;
+        }
+        bits -= MOVE_BITS;
+        Move((buffer >> bits) as u8 & 7)
     })
 }
 

@@ -21,11 +21,8 @@ pub(super) struct Map {
 impl Map {
     /// `terrain` holds whole rows, from the top.
     pub(super) fn new(width: usize, terrain: Vec<Terrain>) -> Self {
-        let (width, height) = (width as i32, (terrain.len() / width) as i32);
-        let mut map = Self { width, height, terrain, exits: Vec::new() };
-        let cells = (0..height).flat_map(|y| (0..width).map(move |x| Cell { x, y }));
-        map.exits = cells.map(|cell| map.find_exits(cell)).collect();
-        map
+        let exits = find_exits(width, &terrain);
+        Self { width: width as i32, height: (terrain.len() / width) as i32, terrain, exits }
     }
 
     pub(super) fn width(&self) -> i32 {
@@ -50,7 +47,19 @@ impl Map {
     /// Whether `step` can be taken from `cell`, which is on the map.
     #[inline]
     pub(super) fn allows(&self, cell: Cell, step: Move) -> bool {
-        self.exits[self.index(cell)] >> step.code() & 1 != 0
+        self.allows_at(self.index(cell), step)
+    }
+
+    #[inline]
+    pub(super) fn allows_at(&self, index: usize, step: Move) -> bool {
+        self.exits[index] >> step.code() & 1 != 0
+    }
+
+    /// What `step` adds to a cell's index.
+    #[inline]
+    pub(super) fn stride(&self, step: Move) -> isize {
+        let [east, south] = step.offset();
+        (south * self.width + east) as isize
     }
 
     /// A shortest path, by A*.
@@ -61,17 +70,20 @@ impl Map {
         let cost = |length: Length| {
             u64::from(length.straight) * STRAIGHT + u64::from(length.diagonal) * DIAGONAL
         };
-        let neighbours = |&cell: &Cell| {
-            let open = Move::ALL.into_iter().filter(move |step| self.allows(cell, *step));
-            open.map(move |step| (cell.after(step), cost(Length::of(&[step]))))
+        let cell = |index: u32| Cell { x: index as i32 % self.width, y: index as i32 / self.width };
+        let steps =
+            Move::ALL.map(|step| (step, self.stride(step) as i32, cost(Length::of(&[step]))));
+        let neighbours = |&index: &u32| {
+            let open = steps.iter().filter(move |(step, ..)| self.allows_at(index as usize, *step));
+            open.map(move |(_, stride, cost)| (index.wrapping_add_signed(*stride), *cost))
         };
-        let (cells, _) = pathfinding::directed::astar::astar(
-            &start,
+        let (indexes, _) = pathfinding::directed::astar::astar(
+            &(self.index(start) as u32),
             neighbours,
-            |cell| cost(cell.distance(goal)),
-            |cell| *cell == goal,
+            |index| cost(cell(*index).distance(goal)),
+            |index| *index as usize == self.index(goal),
         )?;
-        Some(cells.windows(2).map(|pair| Move::between(pair[0], pair[1])).collect())
+        Some(indexes.windows(2).map(|pair| Move::between(cell(pair[0]), cell(pair[1]))).collect())
     }
 
     /// The cell's place when the rows are laid end to end.
@@ -79,17 +91,31 @@ impl Map {
     pub(super) fn index(&self, cell: Cell) -> usize {
         (cell.y * self.width + cell.x) as usize
     }
+}
 
-    fn find_exits(&self, cell: Cell) -> u8 {
-        let own = self.terrain(cell);
-        if own == Some(Terrain::Blocked) {
-            return 0;
-        }
-        Move::ALL.into_iter().fold(0, |exits, step| {
-            let next = cell.after(step);
-            // A diagonal cuts no corner. For a straight move, these are its two ends.
-            let touched = [next, Cell { x: next.x, ..cell }, Cell { y: next.y, ..cell }];
-            exits | u8::from(touched.iter().all(|cell| self.terrain(*cell) == own)) << step.code()
-        })
+/// Works a row at a time, since a sweep over cases makes the map again for each.
+fn find_exits(width: usize, terrain: &[Terrain]) -> Vec<u8> {
+    // With a blocked frame round the map, every cell has eight neighbours.
+    let mut framed = vec![Terrain::Blocked; (width + 2) * (terrain.len() / width + 2)];
+    for (framed, row) in framed.chunks_mut(width + 2).skip(1).zip(terrain.chunks(width)) {
+        framed[1..=width].copy_from_slice(row);
     }
+    let mut exits = vec![0; terrain.len()];
+    for (y, exits) in exits.chunks_mut(width).enumerate() {
+        let shifted = |east: i32, south: i32| {
+            &framed[(y + (1 + south) as usize) * (width + 2) + (1 + east) as usize..][..width]
+        };
+        for step in Move::ALL {
+            let [east, south] = step.offset();
+            let (own, next) = (shifted(0, 0), shifted(east, south));
+            // A diagonal cuts no corner. For a straight move, these are its two ends.
+            let (beside, other_side) = (shifted(east, 0), shifted(0, south));
+            for x in 0..width {
+                let is_alike =
+                    (next[x] == own[x]) & (beside[x] == own[x]) & (other_side[x] == own[x]);
+                exits[x] |= u8::from(is_alike & (own[x] != Terrain::Blocked)) << step.code();
+            }
+        }
+    }
+    exits
 }

@@ -4,13 +4,13 @@ use super::map::{Map, Terrain};
 use crate::files::FileError;
 use crate::limits::clip;
 
-/// Bounds the time and the memory of A*. The benchmark maps have about a quarter of this at most.
+/// Bounds the time and the memory of A*.
 const MOST_CELLS: usize = 2048 * 2048;
 
 pub(super) fn read(text: &str) -> Result<Map, FileError> {
-    let text = text.replace("\r\n", "\n");
-    let last_line = text.split_terminator(['\n', '\r']).count().max(1);
-    let mut lines = (1..).zip(text.split(['\n', '\r'])).filter(|(_, line)| {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let last_line = text.lines().count().max(1);
+    let mut lines = (1..).zip(text.lines()).filter(|(_, line)| {
         // A row drawn with `#` for walls must reach the message about letters.
         let is_comment = line.starts_with('#') && line.contains(char::is_alphabetic);
         !is_comment && !line.chars().all(is_padding)
@@ -93,11 +93,12 @@ fn size(width: Option<usize>, height: Option<usize>) -> Result<(usize, usize), S
 
 fn read_row(line: &str, width: usize, terrain: &mut Vec<Terrain>) -> Result<(), String> {
     let before = terrain.len();
-    for letter in line.chars().filter(|letter| !is_padding(*letter)) {
+    for letter in line.chars() {
         terrain.push(match letter.to_ascii_uppercase() {
             '.' | 'G' | 'S' => Terrain::Land,
             'W' => Terrain::Water,
             'T' | '@' | 'O' => Terrain::Blocked,
+            _ if is_padding(letter) => continue,
             _ => {
                 let x = terrain.len() - before;
                 return Err(format!(
