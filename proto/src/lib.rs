@@ -1,1 +1,30 @@
+//! The gRPC API `evoherd.v1`: the generated code, every conversion to and from it, and how to dial.
 
+mod client;
+pub mod dial;
+mod work;
+
+use std::time::Duration;
+
+use evoherd_shared::limits::{self, MIB};
+
+/// The generated messages and services.
+pub mod v1 {
+    tonic::include_proto!("evoherd.v1");
+}
+
+/// For server reflection.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+pub const PROTOCOL_VERSION: u32 = 1;
+pub const HEARTBEAT: Duration = Duration::from_secs(2);
+/// A peer that says nothing for this long is gone.
+pub const SILENCE: Duration = Duration::from_secs(8);
+
+/// The largest message on a worker's stream, either way.
+pub const WORK_MESSAGE_BYTES: usize = 4 * MIB;
+/// The largest request from a client, which is a submission.
+pub const CLIENT_MESSAGE_BYTES: usize = limits::SUBMISSION_BYTES + limits::EXPERIMENT_BYTES + MIB;
+/// HTTP/2 flow control and framing, wide enough that batches never wait for either.
+pub const WINDOW_BYTES: u32 = 4 << 20;
+pub const FRAME_BYTES: u32 = 1 << 20;

@@ -1,1 +1,13 @@
+//! A worker: one stream to the coordinator, and slots that score what comes down it.
+//!
+//! It keeps nothing that it cannot be sent again, and opens no port.
 
+mod connection;
+mod definition;
+mod evaluators;
+mod in_process;
+mod session;
+mod slots;
+
+pub use connection::{Settings, WorkerError, run};
+pub use evaluators::{Evaluators, Fault, Runner};

@@ -68,7 +68,7 @@ fn permutations(
     a: &mut [u8],
     b: &mut [u8],
     generator: &mut Generator,
-    child: fn(&[usize], &[usize], std::ops::Range<usize>) -> Vec<usize>,
+    child: impl Fn(&[usize], &[usize], std::ops::Range<usize>) -> Vec<usize>,
 ) {
     let [mother, father] =
         [&*a, &*b].map(|genome| evoherd_shared::genome::places(genome).collect::<Vec<_>>());

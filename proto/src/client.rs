@@ -1,0 +1,146 @@
+//! Conversions for the clients' service.
+
+use bytes::Bytes;
+use evoherd_shared::experiment::Source;
+use evoherd_shared::files::Files;
+use evoherd_shared::status::{Progress, State, Usage, WorkerStatus};
+
+use crate::v1;
+
+const STATES: [(State, v1::State); 6] = [
+    (State::Waiting, v1::State::Waiting),
+    (State::Running, v1::State::Running),
+    (State::Paused, v1::State::Paused),
+    (State::Finished, v1::State::Finished),
+    (State::Failed, v1::State::Failed),
+    (State::Cancelled, v1::State::Cancelled),
+];
+
+impl v1::SubmitRequest {
+    pub fn new(source: &Source, key: String) -> Self {
+        let files = source
+            .files
+            .iter()
+            .map(|(name, content)| (name.to_owned(), Bytes::from_owner(content.clone())))
+            .collect();
+        Self {
+            toml: source.text.clone(),
+            overrides: source.overrides.clone(),
+            files,
+            label: source.label.clone(),
+            key,
+        }
+    }
+}
+
+impl From<v1::SubmitRequest> for Source {
+    fn from(request: v1::SubmitRequest) -> Self {
+        let mut files = Files::default();
+        request.files.into_iter().for_each(|(name, content)| files.insert(name, &*content));
+        let label = if request.label.is_empty() { "experiment".to_owned() } else { request.label };
+        Self { label, text: request.toml, overrides: request.overrides, files }
+    }
+}
+
+impl From<Progress> for v1::Progress {
+    fn from(progress: Progress) -> Self {
+        let state = STATES
+            .iter()
+            .find(|(state, _)| *state == progress.state)
+            .map_or(0, |(_, wire)| *wire as i32);
+        let Progress {
+            id,
+            name,
+            message,
+            runs,
+            runs_ended,
+            done,
+            evaluations,
+            failures,
+            usage,
+            created,
+            ..
+        } = progress;
+        let Usage { seconds, simulations, cache_hits, retries, .. } = usage;
+        Self {
+            id,
+            name,
+            state,
+            message,
+            runs,
+            runs_ended,
+            done,
+            evaluations,
+            failures,
+            simulations,
+            cache_hits,
+            retries,
+            seconds,
+            created,
+        }
+    }
+}
+
+impl From<v1::Progress> for Progress {
+    fn from(wire: v1::Progress) -> Self {
+        // A state from a later release is one that this client cannot wait on.
+        let state = STATES
+            .iter()
+            .find(|(_, state)| *state == wire.state())
+            .map_or(State::Paused, |(state, _)| *state);
+        let mut usage = Usage::default();
+        (usage.seconds, usage.simulations, usage.cache_hits, usage.retries) =
+            (wire.seconds, wire.simulations, wire.cache_hits, wire.retries);
+        let v1::Progress {
+            id,
+            name,
+            message,
+            runs,
+            runs_ended,
+            done,
+            evaluations,
+            failures,
+            created,
+            ..
+        } = wire;
+        Self {
+            id,
+            name,
+            state,
+            message,
+            runs,
+            runs_ended,
+            done,
+            evaluations,
+            failures,
+            usage,
+            created,
+        }
+    }
+}
+
+/// The two types have the same fields.
+macro_rules! convert_worker {
+    ($from:ty => $to:ty) => {
+        impl From<$from> for $to {
+            fn from(worker: $from) -> Self {
+                Self {
+                    id: worker.id,
+                    name: worker.name,
+                    address: worker.address,
+                    version: worker.version,
+                    slots: worker.slots,
+                    busy: worker.busy,
+                    simulations: worker.simulations,
+                    utilisation: worker.utilisation,
+                    draining: worker.draining,
+                    evaluators: worker.evaluators,
+                    broken: worker.broken,
+                }
+            }
+        }
+    };
+}
+
+convert_worker!(WorkerStatus => v1::Worker);
+convert_worker!(v1::Worker => WorkerStatus);

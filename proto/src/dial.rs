@@ -1,0 +1,132 @@
+//! Reaching a coordinator, as a client or a worker.
+
+use std::error::Error;
+use std::time::Duration;
+
+use tonic::metadata::AsciiMetadataValue;
+use tonic::service::Interceptor;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Uri};
+use tonic::{Request, Status};
+
+use crate::{FRAME_BYTES, HEARTBEAT, SILENCE, WINDOW_BYTES};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// A connection that sends the token with every call.
+pub type Connection = InterceptedService<Channel, Bearer>;
+
+/// A coordinator's address, and what it takes to be let in.
+#[derive(Clone)]
+pub struct Target {
+    url: String,
+    endpoint: Endpoint,
+    bearer: Bearer,
+}
+
+#[derive(Clone)]
+pub struct Bearer(Option<AsciiMetadataValue>);
+
+#[derive(Debug, thiserror::Error)]
+pub enum TargetError {
+    #[error(
+        "{0:?} is not a coordinator's address; write it as http://HOST:7433 or https://HOST:7433"
+    )]
+    Address(String),
+    #[error("a token may hold only visible ASCII characters")]
+    Token,
+    #[error(
+        "{0} needs the certificate of the authority that signed the coordinator's: give --tls-ca"
+    )]
+    NoAuthority(String),
+    #[error(
+        "--tls-ca was given, so the coordinator's address must start with https://, and it is {0}"
+    )]
+    NotHttps(String),
+    #[error("cannot use the TLS certificate: {0}")]
+    Tls(String),
+}
+
+impl Target {
+    /// `authority` is a PEM certificate to trust. An address with no scheme gets the one that fits.
+    pub fn new(
+        address: &str,
+        token: Option<&str>,
+        authority: Option<&[u8]>,
+    ) -> Result<Self, TargetError> {
+        let scheme = if authority.is_some() { "https" } else { "http" };
+        let address = address.trim().trim_end_matches('/');
+        let url = if address.contains("://") {
+            address.to_owned()
+        } else {
+            format!("{scheme}://{address}")
+        };
+        let uri: Uri = url.parse().map_err(|_| TargetError::Address(address.to_owned()))?;
+        let endpoint = Endpoint::from(uri.clone())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .tcp_nodelay(true)
+            .http2_keep_alive_interval(HEARTBEAT)
+            .keep_alive_timeout(SILENCE - HEARTBEAT)
+            .initial_stream_window_size(WINDOW_BYTES)
+            .initial_connection_window_size(WINDOW_BYTES)
+            .max_frame_size(FRAME_BYTES);
+        let endpoint = match (uri.scheme_str(), authority) {
+            (Some("http"), None) => endpoint,
+            (Some("http"), Some(_)) => return Err(TargetError::NotHttps(url)),
+            (Some("https"), None) => return Err(TargetError::NoAuthority(url)),
+            (Some("https"), Some(pem)) => endpoint
+                .tls_config(
+                    ClientTlsConfig::new()
+                        .ca_certificate(Certificate::from_pem(pem))
+                        .timeout(CONNECT_TIMEOUT),
+                )
+                .map_err(|error| TargetError::Tls(root_cause(&error)))?,
+            _ => return Err(TargetError::Address(url)),
+        };
+        let header = token
+            .map(|token| format!("Bearer {token}").parse())
+            .transpose()
+            .map_err(|_| TargetError::Token)?;
+        Ok(Self { url, endpoint, bearer: Bearer(header) })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// A connection that dials at its first call, and again after a break.
+    pub fn connection(&self) -> Connection {
+        InterceptedService::new(self.endpoint.connect_lazy(), self.bearer.clone())
+    }
+}
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        if let Some(header) = &self.0 {
+            request.metadata_mut().insert("authorization", header.clone());
+        }
+        Ok(request)
+    }
+}
+
+/// Whether a call failed on the way, so that the same call may work later.
+pub fn is_transient(status: &Status) -> bool {
+    // Only a status that our own transport made has a source. Its code is often `Unknown`.
+    status.source().is_some()
+        || matches!(
+            status.code(),
+            tonic::Code::Unavailable | tonic::Code::Unknown | tonic::Code::Cancelled
+        )
+}
+
+/// What went wrong with a call, without the layers around it.
+pub fn explain(status: &Status) -> String {
+    status.source().map_or_else(|| status.message().to_owned(), root_cause)
+}
+
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| (*error).source())
+        .last()
+        .unwrap_or(error)
+        .to_string()
+}

@@ -1,0 +1,177 @@
+//! An experiment's results, as `--json` prints them. `docs/results.md` describes each field.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::status::{State, Usage};
+use crate::stop::StoppedBy;
+
+/// An experiment's results. Once it has finished, `runs` and `summary` are the same in every
+/// execution.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// Its number on its coordinator.
+    pub id: u64,
+    /// Its `name`.
+    pub name: String,
+    /// Where it stands.
+    pub state: State,
+    /// Why it waits, is paused or has failed. Otherwise empty.
+    pub message: String,
+    /// The coordinator's release.
+    pub version: String,
+    /// The experiment with every value resolved.
+    pub settings: Value,
+    /// One for each variant, in order.
+    pub summary: Vec<Summary>,
+    /// Algorithms compared over all problems, if the sweep changes both.
+    pub overall: Vec<Overall>,
+    /// The best run of the first problem.
+    pub champion: Option<Champion>,
+    /// The first evaluations that failed.
+    pub failures: Vec<Failure>,
+    /// What it cost.
+    pub usage: Usage,
+    /// In variant order, then seed order.
+    pub runs: Vec<RunOutcome>,
+}
+
+/// One variant with one seed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RunOutcome {
+    /// The swept values, by dotted key.
+    pub variant: Map<String, Value>,
+    /// The run's seed.
+    pub seed: u64,
+    /// Where it stands.
+    pub state: State,
+    /// The rule that ended it.
+    pub stopped_by: Option<StoppedBy>,
+    /// Its last scored generation. The first population is generation 0.
+    pub generations: u64,
+    /// Individuals that were given a fitness.
+    pub evaluations: u64,
+    /// Evaluations that failed.
+    pub failures: u64,
+    /// The first generation that held a solution.
+    pub solved_at: Option<u64>,
+    /// A hash of every generation's genomes and fitness, as 32 hexadecimal digits.
+    pub digest: String,
+    /// Its best individual, once it has one.
+    pub best: Option<Best>,
+    /// Why it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+/// A run's best individual.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Best {
+    /// As `algorithm.initial` and `evoherd eval` take it.
+    pub genome: Value,
+    /// For a noisy problem, the mean on fresh seeds.
+    pub fitness: f64,
+    /// The generation that it was found in.
+    pub generation: u64,
+}
+
+/// The finished runs of one variant.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The swept values, by dotted key.
+    pub variant: Map<String, Value>,
+    /// How many have finished. Every figure below is of these.
+    pub runs: u64,
+    /// How many found a solution.
+    pub solved: u64,
+    /// The median of their best fitness.
+    pub median: Option<f64>,
+    /// The lower and upper quartiles of their best fitness.
+    pub quartiles: Option<[f64; 2]>,
+    /// The best of their best fitness.
+    pub best: Option<f64>,
+    /// The share that found a solution.
+    pub solved_share: Option<f64>,
+    /// Its 95 % Wilson interval.
+    pub solved_interval: Option<[f64; 2]>,
+    /// The generation by which a quarter, half and three quarters had a solution, if they did.
+    pub generations_to_solve: [Option<f64>; 3],
+    /// The same in evaluations.
+    pub evaluations_to_solve: [Option<f64>; 3],
+    /// The best possible fitness, where it is known.
+    pub optimum: Option<f64>,
+    /// How far the median is from the optimum.
+    pub gap: Option<f64>,
+    /// Against the leader of the same problem, if that has other variants.
+    pub comparison: Option<Comparison>,
+    /// Runs that failed, and are in no figure.
+    pub failed: u64,
+}
+
+/// A paired rank test against the leader.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// `leader`, `worse than the leader`, `better than the leader` or `no clear difference`.
+    pub verdict: String,
+    /// The leader's index in the same list.
+    pub leader: usize,
+    /// The seeds, or problems, that both have.
+    pub pairs: u64,
+    /// After Holm's correction.
+    pub p_value: Option<f64>,
+    /// The rank-biserial correlation: -1 if the leader always wins, 1 if it always loses.
+    pub effect: Option<f64>,
+}
+
+/// One algorithm over all the problems of a sweep.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Overall {
+    /// The swept values outside `[problem]`.
+    pub variant: Map<String, Value>,
+    /// The problems on which every algorithm has a finished run.
+    pub problems: u64,
+    /// Its mean rank among the algorithms, from 1 for the best.
+    pub mean_rank: f64,
+    /// Against the algorithm with the best mean rank.
+    pub comparison: Comparison,
+}
+
+/// The best individual of an experiment's first problem, decoded.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Champion {
+    /// Its run's index in `runs`.
+    pub run: usize,
+    /// What the genes mean and what happened.
+    pub details: Value,
+    /// The same for a person.
+    pub description: String,
+}
+
+/// An evaluation that failed three times.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Failure {
+    /// Its run's index in `runs`.
+    pub run: usize,
+    /// Its generation.
+    pub generation: u64,
+    /// The genome.
+    pub genome: Value,
+    /// The cause, with the last lines that an outside evaluator wrote.
+    pub message: String,
+}

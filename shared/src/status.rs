@@ -1,0 +1,91 @@
+//! Experiments and workers at a glance.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Where an experiment or a run stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum State {
+    /// No connected worker can do an experiment's work, or a run has not started.
+    #[default]
+    Waiting,
+    /// It is being worked on.
+    Running,
+    /// It is saved, and can be resumed.
+    Paused,
+    /// It met a stop rule.
+    Finished,
+    /// Every evaluation of one of its generations failed.
+    Failed,
+    /// A user ended it.
+    Cancelled,
+}
+
+impl State {
+    /// Whether it is waiting or running.
+    pub fn is_active(self) -> bool {
+        matches!(self, Self::Waiting | Self::Running)
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub id: u64,
+    pub name: String,
+    pub state: State,
+    /// Why it waits, is paused or has failed, or what is wrong with a worker.
+    pub message: String,
+    pub runs: u64,
+    pub runs_ended: u64,
+    /// The share of the budget that is done, from 0 to 1.
+    pub done: f64,
+    pub evaluations: u64,
+    pub failures: u64,
+    pub usage: Usage,
+    /// In seconds since 1970.
+    pub created: u64,
+}
+
+/// What an experiment cost. Unlike its results, this differs between executions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The time that it was waiting or running.
+    pub seconds: f64,
+    /// Scores that workers computed.
+    pub simulations: u64,
+    /// Simulations that were queued again after a failure or a loss.
+    pub retries: u64,
+    /// Evaluations that needed no simulation, because their genome had been scored.
+    pub cache_hits: u64,
+    /// The time that workers' slots spent on its simulations.
+    pub slot_seconds: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct WorkerStatus {
+    pub id: u64,
+    pub name: String,
+    pub address: String,
+    pub version: String,
+    pub slots: u32,
+    pub busy: u32,
+    pub simulations: u64,
+    /// The share of its slots' time since it joined that went into simulations.
+    pub utilisation: f64,
+    pub draining: bool,
+    pub evaluators: Vec<String>,
+    /// Why each broken evaluator is broken, by name.
+    pub broken: BTreeMap<String, String>,
+}

@@ -1,0 +1,93 @@
+//! The problems and files that the coordinator has sent on this stream.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use evoherd_proto::v1;
+use evoherd_shared::files::Files;
+use evoherd_shared::limits;
+use evoherd_shared::problems::{self, Problem};
+
+#[derive(Default)]
+pub(crate) struct Definitions {
+    arriving: HashMap<String, Vec<u8>>,
+    files: HashMap<String, Arc<[u8]>>,
+    problems: HashMap<u64, Arc<Definition>>,
+}
+
+pub(crate) struct Definition {
+    settings_json: String,
+    files: Files,
+    pub(crate) stride: usize,
+    built: OnceLock<Result<Arc<dyn Problem>, String>>,
+}
+
+impl Definitions {
+    pub(crate) fn append(&mut self, chunk: v1::FileChunk) -> Result<(), String> {
+        let file = self.arriving.entry(chunk.hash).or_default();
+        file.extend_from_slice(&chunk.data);
+        match file.len() > limits::FILE_BYTES {
+            true => Err("the coordinator sent a file over the limit".to_owned()),
+            false => Ok(()),
+        }
+    }
+
+    pub(crate) fn define(&mut self, problem: v1::Problem) -> Result<(), String> {
+        self.files.extend(self.arriving.drain().map(|(hash, content)| (hash, content.into())));
+        let mut files = Files::default();
+        for (name, hash) in problem.files {
+            let content = self
+                .files
+                .get(&hash)
+                .ok_or_else(|| format!("the coordinator did not send {name}"))?;
+            files.insert(name, content.clone());
+        }
+        let stride = (problem.stride as usize).max(1);
+        self.problems.insert(
+            problem.id,
+            Arc::new(Definition {
+                settings_json: problem.settings_json,
+                files,
+                stride,
+                built: OnceLock::new(),
+            }),
+        );
+        Ok(())
+    }
+
+    pub(crate) fn forget(&mut self, forget: &v1::Forget) {
+        for id in &forget.problem_ids {
+            self.problems.remove(id);
+        }
+        for hash in &forget.file_hashes {
+            self.files.remove(hash);
+        }
+    }
+
+    pub(crate) fn get(&self, id: u64) -> Result<&Arc<Definition>, String> {
+        self.problems.get(&id).ok_or_else(|| format!("the coordinator did not send problem {id}"))
+    }
+}
+
+impl Definition {
+    /// The first slot that needs the problem builds it, so that a large map delays no heartbeat.
+    pub(crate) fn problem(&self) -> Result<&Arc<dyn Problem>, String> {
+        let build = || {
+            let table =
+                serde_json::from_str(&self.settings_json).map_err(|error| error.to_string())?;
+            let problem =
+                problems::build(&table, &self.files).map_err(|error| error.to_string())?;
+            match problem.space().stride() {
+                own if own == self.stride => Ok(problem),
+                own => Err(format!(
+                    "its genomes have {own} bytes here and {} on the coordinator",
+                    self.stride
+                )),
+            }
+        };
+        self.built
+            .get_or_init(build)
+            .as_ref()
+            .map_err(|cause| format!("this worker cannot build the problem: {cause}"))
+    }
+}
