@@ -23,6 +23,8 @@ const LONGEST_SEEDED_RUN: usize = 16;
 const DETOUR_CHANCE: f64 = 0.7;
 /// A detour starts out crooked, and has to be taut to compete with its parent.
 const DETOUR_PASSES: usize = 6;
+/// How often a walk that fails loses its end. Otherwise it can only press on.
+const CUT_CHANCE: f64 = 0.5;
 const REGROW_PASSES: usize = 2;
 
 thread_local! {
@@ -67,13 +69,14 @@ struct Draft {
 }
 
 impl Draft {
-    /// Cuts the walk, tidies a stretch of what is left, and spends the free moves at random.
+    /// May cut the walk, then tidies its last stretch and spends the freed moves at random.
     fn regrow(&mut self, map: &Map, moves: usize, generator: &mut Generator) {
-        // The later of two places, so that most children keep what their parent was selected for.
-        let cut = generator.below(self.path.len()).max(generator.below(self.path.len()));
-        self.path.truncate(cut + 1);
-        let last = if generator.chance(0.5) { cut } else { generator.below(cut + 1) };
-        let first = generator.below(last + 1);
+        if generator.chance(CUT_CHANCE) {
+            // The later of two places, so that most children keep what their parent was chosen for.
+            let cut = generator.below(self.path.len()).max(generator.below(self.path.len()));
+            self.path.truncate(cut + 1);
+        }
+        let (first, last) = (generator.below(self.path.len()), self.path.len() - 1);
         let last = self.drop_loops(map, first, last);
         self.straighten(map, first, last, REGROW_PASSES, generator);
         let steps = self.path.len() - 1;
