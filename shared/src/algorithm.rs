@@ -161,10 +161,12 @@ pub enum Mutation {
     Path,
     /// TileTroop's own.
     MoveTroop,
+    /// The car's own.
+    OneGene,
 }
 
 impl Mutation {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Reset,
         Self::FlipOne,
         Self::Flip,
@@ -174,6 +176,7 @@ impl Mutation {
         Self::Polynomial,
         Self::Path,
         Self::MoveTroop,
+        Self::OneGene,
     ];
 
     /// Whether it works on any problem with these genomes. A problem's own mutation never does.
@@ -187,7 +190,7 @@ impl Mutation {
             }
             (Self::Swap | Self::Reverse, _) => true,
             (Self::Gaussian | Self::Polynomial, _) => matches!(space, Space::Genes { .. }),
-            (Self::Path | Self::MoveTroop, _) => false,
+            (Self::Path | Self::MoveTroop | Self::OneGene, _) => false,
         }
     }
 

@@ -26,6 +26,32 @@ fn a_genome_is_decoded_and_read_in_each_form() {
 }
 
 #[test]
+fn the_own_mutation_changes_exactly_one_gene_and_favours_near_values() {
+    let (car, mut generator) = (car(json!({})), Generator::new(1));
+    let values = |genome: &[u8]| {
+        let Genes { x, y, sides, sides_forward, forward } = Genes::decode(genome);
+        [x, y, sides, sides_forward, forward]
+    };
+    let parent = [0xC0, 0xFF, 0xF0];
+    let (mut changes, mut sides) = ([0; 5], [0; 256]);
+    for _ in 0..48_000 {
+        let mut child = parent;
+        car.mutate(&mut child, &mut generator);
+        let changed: Vec<_> = (0..5).filter(|&i| values(&child)[i] != values(&parent)[i]).collect();
+        assert_eq!(changed.len(), 1);
+        changes[changed[0]] += 1;
+        sides[usize::from(values(&child)[2])] += 1;
+    }
+    for (count, bits) in changes.into_iter().zip([2, 2, 8, 8, 4]) {
+        assert!((1900 * bits..2100 * bits).contains(&count), "{changes:?}");
+    }
+    for value in (0..256).filter(|&value| value != 15) {
+        let expected = if (11..=19).contains(&value) { 900..1200 } else { 1..70 };
+        assert!(expected.contains(&sides[value]), "Sides {value}: {}", sides[value]);
+    }
+}
+
+#[test]
 fn the_grid_is_behind_the_line_with_x_growing_to_the_right() {
     let world = on(&tracks::rectangle(), json!({}));
     assert!((world.start(genes(0x000000)) - Point::new(96.0, 3.0)).length() < 1e-9);

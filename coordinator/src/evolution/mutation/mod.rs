@@ -52,7 +52,7 @@ pub(super) fn mutate(
         Mutation::Polynomial => targets.hit(|genome, gene, generator| {
             nudge(space, genome, gene, polynomial::step(generator), generator)
         }),
-        Mutation::Path | Mutation::MoveTroop => {
+        Mutation::Path | Mutation::MoveTroop | Mutation::OneGene => {
             targets.hit(|genome, _, generator| problem.mutate(genome, generator))
         }
     }

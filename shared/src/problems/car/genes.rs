@@ -2,7 +2,12 @@
 
 use serde::Serialize;
 
+use crate::random::Generator;
+
 pub const BITS: usize = 24;
+/// The lowest bit and the width of x, y, Sides, Sides&Forward and Forward.
+const FIELDS: [(usize, usize); 5] = [(22, 2), (20, 2), (12, 8), (4, 8), (0, 4)];
+const LARGEST_NUDGE: i64 = 4;
 
 /// The bit of each sensor in what a car senses.
 pub const LEFT: u8 = 0b100;
@@ -23,13 +28,9 @@ impl Genes {
     #[inline]
     pub fn decode(genome: &[u8]) -> Self {
         let word = word(genome);
-        Self {
-            x: (word >> 22) as u8 & 3,
-            y: (word >> 20) as u8 & 3,
-            sides: (word >> 12) as u8,
-            sides_forward: (word >> 4) as u8,
-            forward: word as u8 & 15,
-        }
+        let [x, y, sides, sides_forward, forward] =
+            FIELDS.map(|(shift, width)| (word >> shift & ((1 << width) - 1)) as u8);
+        Self { x, y, sides, sides_forward, forward }
     }
 
     /// The clockwise turn, from 0 to 359 degrees, for each value that the sensors can give.
@@ -43,6 +44,21 @@ impl Genes {
         }
         turns
     }
+}
+
+/// Changes one gene as a number, picked in proportion to its bits. Half the time it is drawn
+/// afresh, and otherwise nudged, wrapping round at the ends of its range.
+pub(super) fn mutate(genome: &mut [u8], generator: &mut Generator) {
+    let (word, bit) = (word(genome), generator.below(BITS));
+    let (shift, width) = FIELDS[FIELDS.partition_point(|&(shift, _)| shift > bit)];
+    let largest = (1 << width) - 1;
+    let change = match generator.chance(0.5) {
+        true => generator.between(1, largest),
+        false => generator.between(1, LARGEST_NUDGE.min(largest)) * [1, -1][generator.below(2)],
+    };
+    let value = (i64::from(word >> shift) + change) & largest;
+    let word = word & !((largest as u32) << shift) | (value as u32) << shift;
+    genome.copy_from_slice(&word.to_be_bytes()[1..]);
 }
 
 /// `0xC5A03C`

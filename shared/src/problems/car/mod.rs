@@ -22,10 +22,11 @@ use self::drive::{Lap, Outcome};
 use self::genes::Genes;
 use self::world::World;
 use super::{Kind, Problem, Scorer, Simulation};
-use crate::algorithm::{Algorithm, Crossover, Mutation, Profile, Selection};
+use crate::algorithm::{Algorithm, Crossover, Mutation, Profile, Seeding, Selection};
 use crate::evaluator::Score;
 use crate::files::Files;
 use crate::genome::Space;
+use crate::random::Generator;
 use crate::settings::SettingError;
 use crate::stop::Stop;
 
@@ -70,6 +71,7 @@ impl Problem for Car {
     fn profile(&self, profile: Profile) -> (Algorithm, Stop) {
         let common = Algorithm {
             profile,
+            population: 20,
             mask: Some("0xCF0F0C".to_owned()),
             cache: true,
             ..Algorithm::for_space(&self.space)
@@ -77,7 +79,6 @@ impl Problem for Car {
         match profile {
             Profile::Published => {
                 let algorithm = Algorithm {
-                    population: 20,
                     selection: Selection::Roulette,
                     crossover: Crossover::Mask,
                     crossover_rate: 1.0,
@@ -89,10 +90,30 @@ impl Problem for Car {
                 };
                 (algorithm, Stop::after_generations(50))
             }
+            // Lap time is rugged in the genes, so a small population under mild selection, which
+            // keeps wandering, does better than a large or a greedy one.
             Profile::Tuned => {
-                (Algorithm { mutation_rate: 0.1, ..common }, Stop::after_generations(50))
+                let algorithm = Algorithm {
+                    selection: Selection::Tournament,
+                    tournament_size: 2,
+                    crossover: Crossover::Uniform,
+                    crossover_rate: 0.9,
+                    mutation: Mutation::OneGene,
+                    mutation_rate: 0.7,
+                    elites: 1,
+                    ..common
+                };
+                (algorithm, Stop::after_generations(100))
             }
         }
+    }
+
+    fn own_operators(&self) -> (Option<Seeding>, Option<Mutation>) {
+        (None, Some(Mutation::OneGene))
+    }
+
+    fn mutate(&self, genome: &mut [u8], generator: &mut Generator) {
+        genes::mutate(genome, generator);
     }
 
     fn write_genome(&self, genome: &[u8]) -> Value {

@@ -57,21 +57,20 @@ impl DecimalMark {
     /// A finite number, whose thousands may be grouped by the other mark or by spaces.
     pub(super) fn read(self, field: &str) -> Option<f64> {
         let (mark, other) = if self == Self::Point { ('.', ',') } else { (',', '.') };
-        let (sign, digits) = match field.strip_prefix(['-', '−']) {
-            Some(digits) => ("-", digits),
-            None => ("", field),
-        };
-        let (whole, fraction) =
-            digits.split_once(mark).map_or((digits, None), |(a, b)| (a, Some(b)));
-        let groups: Vec<_> = whole.split([other, ' ', '\u{a0}', '\u{202f}', '\'']).collect();
-        let is_grouped = (1..=3).contains(&groups[0].len())
-            && !groups[0].starts_with('0')
-            && groups[1..].iter().all(|group| group.len() == 3);
-        if groups.len() > 1 && !is_grouped {
+        let separators = [other, ' ', '\u{a0}', '\u{202f}', '\''];
+        let (whole, fraction) = field.split_at(field.find(mark).unwrap_or(field.len()));
+        let mut groups = whole.trim_start_matches(['-', '−', '+']).split(separators);
+        let first = groups.next()?;
+        let may_be_grouped = (1..=3).contains(&first.len()) && !first.starts_with('0');
+        if !groups.all(|group| may_be_grouped && group.len() == 3) {
             return None;
         }
-        let point = if fraction.is_some() { "." } else { "" };
-        let plain = [sign, &groups.concat(), point, fraction.unwrap_or("")].concat();
+        let mut plain = String::with_capacity(field.len());
+        let letters = whole.chars().filter(|letter| !separators.contains(letter));
+        plain.extend(letters.map(|letter| if letter == '−' { '-' } else { letter }));
+        if let Some(decimals) = fraction.strip_prefix(mark) {
+            plain.extend([".", decimals]);
+        }
         plain.parse().ok().filter(|number: &f64| number.is_finite())
     }
 }
