@@ -1,0 +1,155 @@
+//! Cutting queued work into batches, and giving them to workers.
+
+use std::ops::Bound;
+
+use super::lane::Lane;
+use super::worker::{Lease, Room, Worker};
+use super::{BatchId, Command, Dispatcher, Job, LaneId, Span, Time, WorkerId};
+
+/// A batch should keep a slot busy this long, in seconds, which makes its own cost negligible.
+const BATCH_SECONDS: f64 = 0.02;
+/// Less work than this costs more to send than to do, so it is not split between slots.
+const WORTH_SPLITTING: f64 = 0.0002;
+pub(super) const BATCH_BYTES: usize = 256 << 10;
+/// Small enough that the coordinator breeds some runs while others are on the wire.
+const BATCH_SIMULATIONS: usize = 8192;
+/// A batch is at most this many times the work that has been measured.
+const GROWTH: usize = 16;
+/// Once a simulation lasts this many round trips, waiting behind one loses more than it saves.
+const ROUND_TRIPS: f64 = 20.0;
+
+impl Dispatcher {
+    /// Fills idle slots, and only then sends batches ahead.
+    pub(crate) fn assign(&mut self, now: Time) {
+        self.assign_quarantined(now);
+        for room in [Room::Idle, Room::Ahead] {
+            let (mut after, mut sent) = (Bound::Unbounded, false);
+            while self.shares.values().any(|share| !share.ready.is_empty()) {
+                // One batch for each worker in turn, so that little work spreads over many.
+                match self.with_room[room as usize].range((after, Bound::Unbounded)).next().copied()
+                {
+                    Some(id) => {
+                        after = Bound::Excluded(id);
+                        sent |= self.reserved != Some(id) && self.assign_to(id, room, now);
+                    }
+                    None if sent => (after, sent) = (Bound::Unbounded, false),
+                    None => break,
+                }
+            }
+        }
+    }
+
+    fn assign_to(&mut self, id: WorkerId, room: Room, now: Time) -> bool {
+        let worker = &self.workers[&id];
+        let suitable = |lane_id: &LaneId| {
+            let lane = &self.lanes[lane_id];
+            let avoid = self.avoided(worker, *lane_id);
+            let work = !lane.fresh.is_empty()
+                || lane.retries.iter().any(|span| !avoid.contains(&span.first()));
+            (work
+                && worker.accepts(&lane.requirement)
+                && (room == Room::Idle || is_brief(lane, worker)))
+            .then_some((*lane_id, avoid))
+        };
+        let candidates = self
+            .shares
+            .values()
+            .filter_map(|share| Some((share.used, share.ready.iter().find_map(suitable)?)));
+        let Some((used, (lane_id, avoid))) = candidates.min_by(|a, b| a.0.total_cmp(&b.0)) else {
+            return false;
+        };
+        self.virtual_time = self.virtual_time.max(used);
+        let sharers = if room == Room::Idle { self.idle_slots } else { self.slots };
+        let Some(lane) = self.lanes.get_mut(&lane_id) else { return false };
+        let spans = lane.take(batch_size(lane, worker, sharers), &avoid);
+        self.lease(id, lane_id, spans, false, now);
+        true
+    }
+
+    /// The jobs that this worker's evaluator exited on, and that another worker has yet to try.
+    fn avoided(&self, worker: &Worker, lane: LaneId) -> Vec<Job> {
+        let others =
+            || self.workers.values().filter(|other| other.accepts(&self.lanes[&lane].requirement));
+        worker
+            .exited_on(lane)
+            .filter(|job| others().any(|other| !other.exited_on(lane).any(|tried| tried == *job)))
+            .collect()
+    }
+
+    fn assign_quarantined(&mut self, now: Time) {
+        let waiting: Vec<_> = self
+            .lanes
+            .iter()
+            .filter(|(_, lane)| !lane.quarantine.is_empty())
+            .map(|(id, _)| *id)
+            .collect();
+        let previous = self.reserved.take();
+        for lane_id in waiting {
+            while let Some(lane) =
+                self.lanes.get_mut(&lane_id).filter(|lane| !lane.quarantine.is_empty())
+            {
+                let able =
+                    self.workers.iter().filter(|(_, worker)| worker.accepts(&lane.requirement));
+                let emptiest = able.min_by_key(|(id, worker)| {
+                    (!worker.leases.is_empty(), previous != Some(**id), worker.leases.len())
+                });
+                let Some((&id, worker)) = emptiest else { break };
+                if !worker.leases.is_empty() {
+                    self.reserved.get_or_insert(id);
+                    break;
+                }
+                let spans = Vec::from_iter(lane.take_quarantined());
+                self.lease(id, lane_id, spans, true, now);
+            }
+        }
+    }
+
+    fn lease(&mut self, id: WorkerId, lane_id: LaneId, spans: Vec<Span>, alone: bool, now: Time) {
+        let (Some(worker), Some(lane)) = (self.workers.get_mut(&id), self.lanes.get(&lane_id))
+        else {
+            return;
+        };
+        let count = spans.iter().map(|span| span.count).sum();
+        let (expected, brief) = (lane.expected(count as usize), !alone && is_brief(lane, worker));
+        if let Some(share) = self.shares.get_mut(&lane.experiment) {
+            share.used += expected;
+            share.ready.retain(|ready| *ready != lane_id);
+            share.ready.extend((lane.queued > 0).then_some(lane_id));
+        }
+        self.batches += 1;
+        let batch = BatchId(self.batches);
+        self.commands.push(Command::Send {
+            worker: id,
+            batch,
+            lane: lane_id,
+            spans: spans.clone(),
+        });
+        worker.leases.push_back(Lease {
+            batch,
+            lane: lane_id,
+            spans,
+            count,
+            sent_at: now,
+            renewed_at: now,
+            expected,
+            brief,
+            alone,
+        });
+        self.note_room(id);
+    }
+}
+
+fn is_brief(lane: &Lane, worker: &Worker) -> bool {
+    lane.cost.is_some_and(|cost| {
+        cost <= (ROUND_TRIPS * worker.round_trip.unwrap_or(0.0)).max(BATCH_SECONDS / 4.0)
+    })
+}
+
+/// Thousands of cheap simulations or one slow one, and no more than a fair part of the queue.
+fn batch_size(lane: &Lane, worker: &Worker, sharers: usize) -> usize {
+    let Some(cost) = lane.cost else { return 1 };
+    let by_time = (BATCH_SECONDS.max(1.5 * worker.round_trip.unwrap_or(0.0)) / cost) as usize;
+    let by_share = lane.queued.div_ceil(sharers.max(1)).max((WORTH_SPLITTING / cost) as usize);
+    let by_trust = lane.measured.max(2).saturating_mul(GROWTH);
+    by_time.min(by_share).min(by_trust).min(BATCH_BYTES / lane.bytes).clamp(1, BATCH_SIMULATIONS)
+}

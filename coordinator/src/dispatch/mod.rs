@@ -1,0 +1,373 @@
+//! Which worker scores what, as a synchronous state machine.
+//!
+//! Events and the time go in, and [`Command`]s come out. It knows no problem and no operator: work
+//! is numbered simulations of numbered runs. Every simulation that was enqueued is in exactly one
+//! queue or lease until it is scored, given up or its lane is closed.
+
+mod assign;
+mod blame;
+mod lane;
+mod worker;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use evoherd_proto::SILENCE;
+use evoherd_shared::experiment::Requirement;
+
+use lane::{Lane, Share};
+pub(crate) use worker::Worker;
+use worker::{Lease, Room};
+
+/// The time since the coordinator started.
+pub(crate) type Time = Duration;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct WorkerId(pub(crate) u64);
+
+/// The work of one problem of one experiment. An id is never used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct LaneId(pub(crate) u64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct BatchId(pub(crate) u64);
+
+/// Consecutive simulations of one run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Span {
+    pub(crate) run: u32,
+    pub(crate) start: u32,
+    pub(crate) count: u32,
+    /// How often a worker was lost while it ran them.
+    losses: u8,
+}
+
+/// One simulation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Job {
+    pub(crate) run: u32,
+    pub(crate) index: u32,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Command {
+    Send {
+        worker: WorkerId,
+        batch: BatchId,
+        lane: LaneId,
+        spans: Vec<Span>,
+    },
+    Withdraw {
+        worker: WorkerId,
+        batch: BatchId,
+    },
+    /// The worker has fallen silent, and has been removed.
+    Disconnect {
+        worker: WorkerId,
+    },
+    /// The simulation has failed for good.
+    GiveUp {
+        lane: LaneId,
+        job: Job,
+        message: String,
+    },
+    /// Failed simulations were queued again.
+    Retried {
+        lane: LaneId,
+        count: u32,
+    },
+    /// A batch was lost, and queued again.
+    Lost {
+        worker: WorkerId,
+        lane: LaneId,
+        count: u32,
+        sent_at: Time,
+    },
+    Broken {
+        worker: WorkerId,
+        evaluator: String,
+        message: String,
+    },
+}
+
+/// A worker's answer to a batch, less the scores themselves.
+pub(crate) struct Answer {
+    pub(crate) count: usize,
+    /// In order of position, each once.
+    pub(crate) failures: Vec<Failure>,
+    pub(crate) waited: Duration,
+    pub(crate) busy: Duration,
+}
+
+pub(crate) struct Failure {
+    pub(crate) position: u32,
+    pub(crate) message: String,
+    pub(crate) never_answered: bool,
+}
+
+/// What an answer was for. Its scores count, but for those that failed.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Accepted {
+    pub(crate) lane: LaneId,
+    pub(crate) spans: Vec<Span>,
+    pub(crate) sent_at: Time,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("a batch of {sent} genomes was answered with {answered} scores")]
+pub(crate) struct WrongSize {
+    sent: usize,
+    answered: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Dispatcher {
+    workers: BTreeMap<WorkerId, Worker>,
+    lanes: BTreeMap<LaneId, Lane>,
+    /// By experiment.
+    shares: BTreeMap<u64, Share>,
+    /// The workers that have each kind of [`Room`], so that no event looks at them all.
+    with_room: [BTreeSet<WorkerId>; 2],
+    idle_slots: usize,
+    slots: usize,
+    /// The worker that gets no more work, so that it empties for a job that must run alone.
+    reserved: Option<WorkerId>,
+    /// The slot time that the experiment last served had used.
+    virtual_time: f64,
+    batches: u64,
+    last_tick: Time,
+    commands: Vec<Command>,
+}
+
+impl Dispatcher {
+    /// `bytes` is what one simulation adds to a batch.
+    pub(crate) fn open_lane(
+        &mut self,
+        id: LaneId,
+        experiment: u64,
+        requirement: Requirement,
+        bytes: usize,
+    ) {
+        let share = self.shares.entry(experiment).or_default();
+        share.lanes += 1;
+        self.lanes.insert(id, Lane::new(experiment, requirement, bytes, share.cost));
+    }
+
+    /// Drops the lane's work. Its batches keep their slots until the workers answer.
+    pub(crate) fn close_lane(&mut self, id: LaneId) {
+        let Some(lane) = self.lanes.remove(&id) else { return };
+        if let Some(share) = self.shares.get_mut(&lane.experiment) {
+            share.ready.retain(|ready| *ready != id);
+            share.lanes -= 1;
+        }
+        self.shares.retain(|_, share| share.lanes > 0);
+        for (&worker, state) in &self.workers {
+            let leases = state.leases.iter().filter(|lease| lease.lane == id);
+            self.commands
+                .extend(leases.map(|lease| Command::Withdraw { worker, batch: lease.batch }));
+        }
+    }
+
+    /// Queues simulations `0..count` of a run, which has none queued or leased.
+    pub(crate) fn enqueue(&mut self, lane: LaneId, run: u32, count: u32) {
+        self.queue(lane, |lane| lane.push_fresh(Span { run, start: 0, count, losses: 0 }));
+    }
+
+    pub(crate) fn handle_join(
+        &mut self,
+        id: WorkerId,
+        slots: u32,
+        offers: Vec<Requirement>,
+        now: Time,
+    ) {
+        self.workers.insert(id, Worker::new(slots as usize, offers, now));
+        self.slots += slots as usize;
+        self.note_room(id);
+    }
+
+    pub(crate) fn handle_heartbeat(&mut self, id: WorkerId, held: &BTreeSet<BatchId>, now: Time) {
+        let Some(worker) = self.workers.get_mut(&id) else { return };
+        worker.heard_at = now;
+        worker
+            .leases
+            .iter_mut()
+            .filter(|lease| held.contains(&lease.batch))
+            .for_each(|lease| lease.renewed_at = now);
+    }
+
+    pub(crate) fn handle_drain(&mut self, id: WorkerId) {
+        if let Some(worker) = self.workers.get_mut(&id) {
+            worker.draining = true;
+            self.note_room(id);
+        }
+    }
+
+    pub(crate) fn handle_returned(&mut self, id: WorkerId, batch: BatchId, now: Time) {
+        if let Some(lease) = self.take_lease(id, batch, now) {
+            self.requeue(lease, false);
+        }
+    }
+
+    /// Gives nothing for an answer that is late, repeated or no longer wanted. `fingerprint` tells
+    /// jobs' genomes apart.
+    pub(crate) fn handle_answer(
+        &mut self,
+        id: WorkerId,
+        batch: BatchId,
+        answer: Answer,
+        now: Time,
+        fingerprint: impl Fn(Job) -> u64,
+    ) -> Result<Option<Accepted>, WrongSize> {
+        let Some(lease) = self.take_lease(id, batch, now) else { return Ok(None) };
+        let (sent, answered) = (lease.count as usize, answer.count);
+        if sent != answered {
+            self.lose(id, lease, false);
+            return Err(WrongSize { sent, answered });
+        }
+        let (Some(worker), Some(lane)) =
+            (self.workers.get_mut(&id), self.lanes.get_mut(&lease.lane))
+        else {
+            return Ok(None);
+        };
+        worker.measure_round_trip(
+            now.saturating_sub(lease.sent_at)
+                .saturating_sub(answer.waited.saturating_add(answer.busy)),
+        );
+        // No clock of a peer's is trusted beyond our own.
+        let busy = answer.busy.min(now.saturating_sub(lease.sent_at)).as_secs_f64();
+        lane.measure(lease.count, busy);
+        if let Some(share) = self.shares.get_mut(&lane.experiment) {
+            share.used += busy - lease.expected;
+            share.cost = lane.cost;
+        }
+        self.judge(id, &lease, answer.failures, fingerprint);
+        Ok(Some(Accepted { lane: lease.lane, spans: lease.spans, sent_at: lease.sent_at }))
+    }
+
+    /// The worker's stream has ended.
+    pub(crate) fn handle_departure(&mut self, id: WorkerId) {
+        let Some(draining) = self.workers.get(&id).map(|worker| worker.draining) else { return };
+        self.handle_drain(id);
+        let Some(worker) = self.workers.remove(&id) else { return };
+        self.slots -= worker.slots;
+        // Slots take batches in order, so only the first had started.
+        for (position, lease) in worker.leases.into_iter().enumerate().rev() {
+            match draining {
+                true => self.requeue(lease, false),
+                false => self.lose(id, lease, position < worker.slots),
+            }
+        }
+    }
+
+    /// Call it several times a second, after all events that have arrived.
+    pub(crate) fn handle_tick(&mut self, now: Time) {
+        let gap = now.saturating_sub(std::mem::replace(&mut self.last_tick, now));
+        // If the coordinator itself stood still, it could not have heard anyone.
+        let excused = if gap > SILENCE / 4 { gap } else { Duration::ZERO };
+        let overdue = |at: &mut Time| {
+            *at = (*at + excused).min(now);
+            now - *at >= SILENCE
+        };
+        let (mut silent, mut expired) = (Vec::new(), Vec::new());
+        for (&id, worker) in &mut self.workers {
+            if overdue(&mut worker.heard_at) {
+                silent.push(id);
+                continue;
+            }
+            for lease in &mut worker.leases {
+                // Only a later heartbeat shows that the worker lacks the batch. Without one, it is
+                // the worker that is missing, and its started work is blamed.
+                if overdue(&mut lease.renewed_at)
+                    && worker.heard_at >= lease.renewed_at + SILENCE / 2
+                {
+                    expired.push((id, lease.batch));
+                }
+            }
+        }
+        for (worker, batch) in expired {
+            let heard_at = self.workers[&worker].heard_at;
+            if let Some(lease) = self.take_lease(worker, batch, heard_at) {
+                self.commands.push(Command::Withdraw { worker, batch });
+                self.lose(worker, lease, false);
+            }
+        }
+        for worker in silent {
+            self.handle_departure(worker);
+            self.commands.push(Command::Disconnect { worker });
+        }
+    }
+
+    /// The commands that events have caused since the last call.
+    pub(crate) fn poll_commands(&mut self) -> Vec<Command> {
+        std::mem::take(&mut self.commands)
+    }
+
+    pub(crate) fn worker(&self, id: WorkerId) -> Option<&Worker> {
+        self.workers.get(&id)
+    }
+
+    /// Whether any worker would take such work.
+    pub(crate) fn can_serve(&self, requirement: &Requirement) -> bool {
+        self.workers.values().any(|worker| worker.accepts(requirement))
+    }
+
+    /// The simulations that no worker has yet, and the slot seconds that they are expected to take.
+    pub(crate) fn backlog(&self) -> (u64, f64) {
+        self.lanes.values().fold((0, 0.0), |(count, seconds), lane| {
+            (count + lane.queued as u64, seconds + lane.expected(lane.queued))
+        })
+    }
+
+    fn take_lease(&mut self, id: WorkerId, batch: BatchId, heard_at: Time) -> Option<Lease> {
+        let worker = self.workers.get_mut(&id)?;
+        worker.heard_at = heard_at;
+        let lease =
+            worker.leases.remove(worker.leases.iter().position(|lease| lease.batch == batch)?);
+        self.note_room(id);
+        lease
+    }
+
+    /// Adds work to a lane, if it is still open, and gives the lane its turn.
+    fn queue(&mut self, id: LaneId, add: impl FnOnce(&mut Lane)) {
+        let Some(lane) = self.lanes.get_mut(&id) else { return };
+        let was_empty = lane.queued == 0;
+        add(lane);
+        if was_empty
+            && lane.queued > 0
+            && let Some(share) = self.shares.get_mut(&lane.experiment)
+        {
+            share.wake(id, self.virtual_time);
+        }
+    }
+
+    fn note_room(&mut self, id: WorkerId) {
+        let Some(worker) = self.workers.get_mut(&id) else { return };
+        let idle = worker.idle_slots();
+        self.idle_slots =
+            self.idle_slots + idle - std::mem::replace(&mut worker.counted_idle, idle);
+        for room in [Room::Idle, Room::Ahead] {
+            match worker.room() == Some(room) {
+                true => self.with_room[room as usize].insert(id),
+                false => self.with_room[room as usize].remove(&id),
+            };
+        }
+    }
+}
+
+impl Span {
+    fn jobs(self) -> impl Iterator<Item = Job> {
+        (self.start..self.start + self.count).map(move |index| Job { run: self.run, index })
+    }
+
+    fn first(self) -> Job {
+        Job { run: self.run, index: self.start }
+    }
+
+    /// Takes up to `count` simulations off the front.
+    fn split_off(&mut self, count: u32) -> Self {
+        let front = Self { count: count.min(self.count), ..*self };
+        self.start += front.count;
+        self.count -= front.count;
+        front
+    }
+}

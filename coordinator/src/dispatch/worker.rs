@@ -1,0 +1,105 @@
+//! What the dispatcher knows of one worker.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use evoherd_shared::experiment::Requirement;
+
+use super::{BatchId, Job, LaneId, Span, Time};
+
+pub(crate) struct Worker {
+    pub(super) slots: usize,
+    offers: Vec<Requirement>,
+    pub(crate) draining: bool,
+    /// In the order sent.
+    pub(super) leases: VecDeque<Lease>,
+    pub(super) heard_at: Time,
+    /// In seconds, less the time that the batch spent in the worker.
+    pub(super) round_trip: Option<f64>,
+    /// What it adds to the dispatcher's count of idle slots.
+    pub(super) counted_idle: usize,
+    /// For each evaluator that has never answered here, the jobs that it exited on.
+    pub(super) exits: BTreeMap<String, Vec<Exit>>,
+    /// Why each broken evaluator is broken.
+    pub(crate) broken: BTreeMap<String, String>,
+}
+
+pub(super) struct Lease {
+    pub(super) batch: BatchId,
+    pub(super) lane: LaneId,
+    pub(super) spans: Vec<Span>,
+    pub(super) count: u32,
+    pub(super) sent_at: Time,
+    pub(super) renewed_at: Time,
+    /// The slot seconds that its experiment was charged in advance.
+    pub(super) expected: f64,
+    /// Whether it should end so soon that another batch may wait behind it.
+    pub(super) brief: bool,
+    pub(super) alone: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Exit {
+    pub(super) lane: LaneId,
+    pub(super) job: Job,
+    pub(super) fingerprint: u64,
+}
+
+/// Why a worker can take a batch.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Room {
+    Idle,
+    /// Its slots are busy, but a batch that waits there hides the round trip.
+    Ahead,
+}
+
+impl Worker {
+    pub(super) fn new(slots: usize, offers: Vec<Requirement>, now: Time) -> Self {
+        let (leases, exits, broken) = Default::default();
+        Self {
+            slots,
+            offers,
+            draining: false,
+            leases,
+            heard_at: now,
+            round_trip: None,
+            counted_idle: 0,
+            exits,
+            broken,
+        }
+    }
+
+    pub(crate) fn busy_slots(&self) -> usize {
+        self.leases.len().min(self.slots)
+    }
+
+    pub(super) fn accepts(&self, requirement: &Requirement) -> bool {
+        let broken =
+            matches!(requirement, Requirement::Evaluator(name) if self.broken.contains_key(name));
+        !self.draining && !broken && self.offers.contains(requirement)
+    }
+
+    pub(super) fn idle_slots(&self) -> usize {
+        let closed = self.draining || self.leases.front().is_some_and(|lease| lease.alone);
+        if closed { 0 } else { self.slots - self.busy_slots() }
+    }
+
+    pub(super) fn room(&self) -> Option<Room> {
+        if self.idle_slots() > 0 {
+            return Some(Room::Idle);
+        }
+        let brief = || self.leases.iter().all(|lease| lease.brief);
+        (!self.draining && self.leases.len() < 2 * self.slots && brief()).then_some(Room::Ahead)
+    }
+
+    /// Follows a fall at once and a rise slowly, since most long trips only waited for a busy core.
+    pub(super) fn measure_round_trip(&mut self, trip: Duration) {
+        let trip = trip.as_secs_f64();
+        self.round_trip =
+            Some(self.round_trip.map_or(trip, |old| trip.min(0.95 * old + 0.05 * trip)));
+    }
+
+    pub(super) fn exited_on(&self, lane: LaneId) -> impl Iterator<Item = Job> {
+        self.exits.values().flatten().filter(move |exit| exit.lane == lane).map(|exit| exit.job)
+    }
+}
