@@ -1,3 +1,6 @@
 //! The coordinator: it owns the populations, breeds them, and has workers score them.
 
+mod dispatch;
 pub mod evolution;
+mod statistics;
+pub mod store;

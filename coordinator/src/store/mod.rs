@@ -1,0 +1,47 @@
+//! The store: one SQLite file in the data folder. `docs/data-folder.md` describes its format.
+
+mod blob;
+mod open;
+mod owner;
+mod read;
+mod records;
+mod write;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use owner::Ownership;
+pub use owner::{Owner, owner_of};
+pub(crate) use read::Reader;
+pub(crate) use records::{
+    Block, FailureRecord, Individuals, PartialScores, RunKey, RunRecord, Timing,
+};
+pub(crate) use write::{Change, Writer};
+
+const FILE: &str = "evoherd.db";
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("{0} is from a newer evoherd (format {1}); it is untouched, and needs that version")]
+    Newer(PathBuf, i64),
+    #[error(
+        "{0} is damaged or is not an evoherd store ({1}); it is untouched, so restore a backup or use another --data folder"
+    )]
+    Unusable(PathBuf, String),
+    #[error("the store is damaged: {0}")]
+    Damaged(String),
+    #[error("{0}")]
+    Owned(String),
+    #[error("cannot use {0}: {1}")]
+    Folder(PathBuf, std::io::Error),
+    #[error("the store failed: {0}")]
+    Sqlite(#[from] rusqlite::Error),
+}
+
+fn file(folder: &Path) -> PathBuf {
+    folder.join(FILE)
+}
+
+/// Whether anything has ever been run in this folder.
+pub fn exists(folder: &Path) -> bool {
+    file(folder).exists()
+}

@@ -1,0 +1,64 @@
+//! Opening the file: checking it before anything is written, and migrating it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, OpenFlags};
+use rusqlite_migration::{M, Migrations};
+
+use super::StoreError;
+
+/// Format N is what the first N of these make. A released one is never edited.
+const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("001.sql"))];
+const APPLICATION_ID: i64 = 0x4556_4F48;
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub(super) fn for_reading(folder: &Path) -> Result<Connection, StoreError> {
+    let connection = Connection::open_with_flags(
+        super::file(folder),
+        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+    )?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    Ok(connection)
+}
+
+/// Refuses a file that is damaged, foreign or newer, through a connection that cannot change it.
+/// Says whether it has today's format.
+pub(super) fn check(folder: &Path) -> Result<bool, StoreError> {
+    let file = super::file(folder);
+    let inspect = || -> Result<(i64, i64, i64, String), StoreError> {
+        let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema), (SELECT * FROM pragma_quick_check(1))
+                     FROM pragma_user_version, pragma_application_id";
+        Ok(for_reading(folder)?.query_row(query, [], |row| row.try_into())?)
+    };
+    match inspect() {
+        Err(StoreError::Sqlite(error)) => Err(StoreError::Unusable(file, error.to_string())),
+        Err(error) => Err(error),
+        Ok((format, APPLICATION_ID, ..)) if format > MIGRATIONS.len() as i64 => {
+            Err(StoreError::Newer(file, format))
+        }
+        Ok((.., verdict)) if verdict != "ok" => {
+            Err(StoreError::Unusable(file, verdict.replace('\n', " ")))
+        }
+        Ok((format, APPLICATION_ID, ..)) => Ok(format == MIGRATIONS.len() as i64),
+        Ok((0, 0, 0, _)) => Ok(false),
+        Ok(_) => Err(StoreError::Unusable(file, "it belongs to another program".to_owned())),
+    }
+}
+
+pub(super) fn for_writing(folder: &Path) -> Result<Connection, StoreError> {
+    if super::exists(folder) {
+        check(folder)?;
+    }
+    let mut connection = Connection::open(super::file(folder))?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    // There is about one transaction a second, so every one can be synced.
+    connection.execute_batch(
+        "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864;",
+    )?;
+    Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(|error| match error {
+        rusqlite_migration::Error::RusqliteError { err, .. } => StoreError::Sqlite(err),
+        other => StoreError::Damaged(other.to_string()),
+    })?;
+    Ok(connection)
+}
