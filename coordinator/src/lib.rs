@@ -2,5 +2,6 @@
 
 mod dispatch;
 pub mod evolution;
+mod results;
 mod statistics;
 pub mod store;

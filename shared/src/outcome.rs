@@ -59,7 +59,8 @@ pub struct RunOutcome {
     pub failures: u64,
     /// The first generation that held a solution.
     pub solved_at: Option<u64>,
-    /// A hash of every generation's genomes and fitness, as 32 hexadecimal digits.
+    /// A hash of every generation's genomes and fitness, as 32 hexadecimal digits. It is empty
+    /// until generation 0 has been scored.
     pub digest: String,
     /// Its best individual, once it has one.
     pub best: Option<Best>,
@@ -142,7 +143,9 @@ pub struct Overall {
     pub variant: Map<String, Value>,
     /// The problems on which every algorithm has a finished run.
     pub problems: u64,
-    /// Its mean rank among the algorithms, from 1 for the best.
+    /// `problem` or `seed`, whichever there are more of: what a pair of the comparison is.
+    pub paired_by: String,
+    /// Its mean rank among the algorithms on one problem and seed, from 1 for the best.
     pub mean_rank: f64,
     /// Against the algorithm with the best mean rank.
     pub comparison: Comparison,

@@ -1,7 +1,7 @@
 //! What rows hold. Postcard is positional: any change to a stored type needs a new format.
 
 use evoherd_shared::status::State;
-use evoherd_shared::stop::StoppedBy;
+use evoherd_shared::stop::{Stop, StoppedBy};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -22,6 +22,18 @@ pub(crate) struct RunRecord {
     pub(crate) message: Option<String>,
     pub(crate) tally: Tally,
     pub(crate) timing: Timing,
+}
+
+impl RunRecord {
+    /// Whether it has finished or failed. Raising `stop.generations` reopens a run that it stopped.
+    pub(crate) fn has_ended(&self, stop: &Stop) -> bool {
+        match (self.state, self.stopped_by) {
+            (State::Finished, Some(StoppedBy::Generations)) => {
+                stop.generations.is_some_and(|last| self.tally.scored > u64::from(last))
+            }
+            (state, _) => matches!(state, State::Finished | State::Failed),
+        }
+    }
 }
 
 /// Where a run's time went, in seconds over all its generations. Queue, wire and simulation are

@@ -139,8 +139,8 @@ pub trait Problem: Send + Sync {
         String::new()
     }
 
-    /// What the problem measures besides fitness, as columns of an export. Every genome gives the
-    /// same keys, with null for what does not apply.
+    /// What the problem measures besides fitness, as columns of an export. Every genome of every
+    /// problem of a kind gives the same keys, with null for what does not apply.
     fn measures(&self, _genome: &[u8]) -> Map<String, Value> {
         Map::new()
     }

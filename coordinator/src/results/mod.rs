@@ -1,0 +1,174 @@
+//! An experiment's results, as a pure and blocking function of the store.
+//!
+//! Runs are streamed and problems are built one at a time, so memory follows the number of
+//! variants and a few numbers for each run. `docs/results.md` describes what comes out.
+
+mod compare;
+mod export;
+mod runs;
+mod standings;
+mod summary;
+#[cfg(test)]
+mod tests;
+
+use std::cell::{OnceCell, RefCell};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use evoherd_shared::experiment::Plan;
+use evoherd_shared::files::Files;
+use evoherd_shared::outcome::{Champion, Failure, Outcome};
+use evoherd_shared::problems::{self, Problem};
+use evoherd_shared::status::Progress;
+
+pub(crate) use export::{Format, Table};
+
+use crate::store::{Reader, RunKey, StoreError};
+use standings::Standings;
+
+/// How many failed evaluations an outcome shows.
+const FAILURES_SHOWN: u32 = 20;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ResultsError {
+    /// The user asked for something that is not there.
+    #[error("{0}")]
+    Refused(String),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("cannot write the results: {0}")]
+    Write(#[from] io::Error),
+}
+
+/// One consistent view of one experiment.
+pub(crate) struct Results {
+    reader: Reader,
+    plan: Plan,
+    progress: Progress,
+    files: OnceCell<Files>,
+    /// The problem that was last asked for, and its index.
+    built: RefCell<Option<(usize, Arc<dyn Problem>)>>,
+}
+
+impl Results {
+    /// `progress.state` is the live state, which the store may be behind.
+    pub(crate) fn open(folder: &Path, progress: Progress) -> Result<Self, ResultsError> {
+        let reader = Reader::open(folder)?;
+        reader.freeze()?;
+        let deleted = || ResultsError::Refused(format!("experiment {} was deleted", progress.id));
+        let plan = reader.plan(progress.id)?.ok_or_else(deleted)?;
+        Ok(Self { reader, plan, progress, files: OnceCell::new(), built: RefCell::default() })
+    }
+
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    pub(crate) fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
+    /// One of [`Plan::problems`], built from the stored files.
+    pub(crate) fn problem(&self, index: usize) -> Result<Arc<dyn Problem>, ResultsError> {
+        if let Some((_, problem)) = self.built.borrow().as_ref().filter(|built| built.0 == index) {
+            return Ok(problem.clone());
+        }
+        let missing = || self.lacks(&format!("problem {index}"));
+        let table = &self.plan.problems.get(index).ok_or_else(missing)?.table;
+        let files = match self.files.get() {
+            Some(files) => files,
+            None => {
+                let files = self.reader.files(self.progress.id)?;
+                self.files.get_or_init(|| files)
+            }
+        };
+        let problem = problems::build(table, files)
+            .map_err(|error| StoreError::Damaged(format!("a problem cannot be built: {error}")))?;
+        self.built.replace(Some((index, problem.clone())));
+        Ok(problem)
+    }
+
+    /// Everything but `runs`.
+    pub(crate) fn overview(&self) -> Result<Outcome, ResultsError> {
+        let standings = Standings::read(self)?;
+        let mut outcome = Outcome::default();
+        outcome.id = self.progress.id;
+        outcome.name.clone_from(&self.plan.name);
+        outcome.state = self.progress.state;
+        outcome.message.clone_from(&self.progress.message);
+        outcome.version = env!("CARGO_PKG_VERSION").to_owned();
+        outcome.settings = self.plan.settings();
+        outcome.summary = summary::summarise(&self.plan, &standings);
+        outcome.overall = compare::over_problems(&self.plan, &standings);
+        outcome.champion = self.champion(&standings)?;
+        outcome.failures = self.failures()?;
+        outcome.usage = self.progress.usage;
+        Ok(outcome)
+    }
+
+    /// The whole [`Outcome`] as one line of JSON.
+    pub(crate) fn write_outcome(&self, out: &mut dyn Write) -> Result<(), ResultsError> {
+        let mut out = BufWriter::new(out);
+        let overview = serde_json::to_vec(&self.overview()?).map_err(io::Error::from)?;
+        out.write_all(overview.strip_suffix(b"]}").expect("`runs` is the last field"))?;
+        drop(overview);
+        let mut separator = "";
+        self.each_run(false, |run| {
+            out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
+            Ok(serde_json::to_writer(&mut out, &run.outcome)?)
+        })?;
+        out.write_all(b"]}\n")?;
+        Ok(out.flush()?)
+    }
+
+    fn champion(&self, standings: &Standings) -> Result<Option<Champion>, ResultsError> {
+        let Some((run, best)) = &standings.champion else { return Ok(None) };
+        let problem = self.problem(0)?;
+        let mut champion = Champion::default();
+        champion.run = *run;
+        champion.details = problem.details(&best.genome, 0);
+        champion.description = problem.describe(&best.genome, 0);
+        Ok(Some(champion))
+    }
+
+    fn failures(&self) -> Result<Vec<Failure>, ResultsError> {
+        let records = self.reader.failures(self.progress.id, FAILURES_SHOWN)?;
+        let failures = records.into_iter().filter_map(|(key, record)| {
+            let mut failure = Failure::default();
+            failure.run = self.index_of(key)?;
+            failure.generation = record.generation;
+            failure.genome = record.genome;
+            failure.message = record.message;
+            Some(failure)
+        });
+        Ok(failures.collect())
+    }
+
+    /// Every run of the plan, in variant order and then seed order.
+    fn keys(&self) -> impl Iterator<Item = RunKey> {
+        (0..self.plan.variants.len() as u32)
+            .flat_map(|variant| self.plan.seeds.iter().map(move |&seed| RunKey { variant, seed }))
+    }
+
+    /// A run's place in that order, if the plan has it.
+    fn index_of(&self, key: RunKey) -> Option<usize> {
+        let (variant, seeds) = (key.variant as usize, &self.plan.seeds);
+        self.plan.variants.get(variant)?;
+        Some(variant * seeds.len() + seeds.binary_search(&key.seed).ok()?)
+    }
+
+    fn lacks(&self, what: &str) -> ResultsError {
+        ResultsError::Refused(format!("experiment {} has no {what}", self.progress.id))
+    }
+}
+
+/// The variants of each problem. A sweep runs every combination, so the same place in each list
+/// holds the same algorithm.
+fn variants_by_problem(plan: &Plan) -> Vec<Vec<usize>> {
+    let mut groups = vec![Vec::new(); plan.problems.len()];
+    for (index, variant) in plan.variants.iter().enumerate() {
+        groups[variant.problem].push(index);
+    }
+    groups
+}

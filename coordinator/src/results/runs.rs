@@ -1,0 +1,109 @@
+//! From a run's record to what users see of it.
+
+use std::io;
+
+use evoherd_shared::outcome::{Best, RunOutcome};
+use evoherd_shared::status::State;
+use serde_json::{Map, Value};
+
+use super::{Results, ResultsError};
+use crate::store::{RunKey, RunRecord};
+
+/// Runs are decoded in windows, a problem at a time. A sweep whose problem changes fastest would
+/// otherwise build one for every variant.
+const WINDOW_RUNS: usize = 10_000;
+const WINDOW_GENOME_BYTES: usize = 2 << 20;
+
+pub(super) struct DecodedRun {
+    pub(super) variant: usize,
+    pub(super) outcome: RunOutcome,
+    /// The evaluations up to the end of the first generation that held a solution.
+    pub(super) evaluations_to_solve: Option<u64>,
+    /// Of its best individual, if they were asked for.
+    pub(super) measures: Map<String, Value>,
+}
+
+impl Results {
+    pub(crate) fn run(&self, key: RunKey) -> Result<RunOutcome, ResultsError> {
+        let missing = || self.lacks(&format!("variant {} with seed {}", key.variant, key.seed));
+        self.index_of(key).ok_or_else(missing)?;
+        let mut run = self.decode(key, &self.reader.run(self.progress.id, key)?, false)?.outcome;
+        run.variant.clone_from(&self.plan.variants[key.variant as usize].values);
+        Ok(run)
+    }
+
+    /// Visits every run in order, whether or not it has started.
+    pub(super) fn each_run(
+        &self,
+        measured: bool,
+        mut visit: impl FnMut(DecodedRun) -> io::Result<()>,
+    ) -> Result<(), ResultsError> {
+        let mut keys = self.keys().peekable();
+        while keys.peek().is_some() {
+            let (mut window, mut bytes) = (Vec::new(), 0);
+            while window.len() < WINDOW_RUNS
+                && bytes < WINDOW_GENOME_BYTES
+                && let Some(key) = keys.next()
+            {
+                let record = self.reader.run(self.progress.id, key)?;
+                bytes += record.tally.best.as_ref().map_or(0, |best| best.genome.len());
+                window.push((key, record));
+            }
+            window.sort_by_key(|(key, _)| self.plan.variants[key.variant as usize].problem);
+            let decode = |(key, record)| self.decode(key, &record, measured);
+            let mut runs = window.into_iter().map(decode).collect::<Result<Vec<_>, _>>()?;
+            runs.sort_unstable_by_key(|run| (run.variant, run.outcome.seed));
+            for mut run in runs {
+                run.outcome.variant.clone_from(&self.plan.variants[run.variant].values);
+                visit(run)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A run that has not ended does what its experiment does.
+    pub(super) fn state_of(&self, variant: usize, record: &RunRecord) -> State {
+        let has_started = record.state != State::Waiting || record.tally.scored > 0;
+        match self.progress.state {
+            _ if record.has_ended(&self.plan.variants[variant].stop) => record.state,
+            // The experiment has been extended since its state was read.
+            State::Finished => State::Waiting,
+            State::Running if !has_started => State::Waiting,
+            state => state,
+        }
+    }
+
+    /// Leaves out the swept values, which may be large and are the same for many runs.
+    fn decode(
+        &self,
+        key: RunKey,
+        record: &RunRecord,
+        measured: bool,
+    ) -> Result<DecodedRun, ResultsError> {
+        let (variant, tally) = (key.variant as usize, &record.tally);
+        let (mut outcome, mut measures) = (RunOutcome::default(), Map::new());
+        outcome.seed = key.seed;
+        outcome.state = self.state_of(variant, record);
+        outcome.stopped_by = record.stopped_by.filter(|_| outcome.state == State::Finished);
+        outcome.generations = tally.scored.saturating_sub(1);
+        outcome.evaluations = tally.evaluations;
+        outcome.failures = tally.failures;
+        outcome.solved_at = tally.solved_at.map(|(generation, _)| generation);
+        outcome.message.clone_from(&record.message);
+        if tally.scored > 0 {
+            outcome.digest = format!("{:032x}", tally.digest);
+        }
+        if let Some(stored) = &tally.best {
+            let problem = self.problem(self.plan.variants[variant].problem)?;
+            let best = outcome.best.insert(Best::default());
+            best.genome = problem.write_genome(&stored.genome);
+            best.fitness = stored.reported();
+            best.generation = stored.generation;
+            if measured {
+                measures = problem.measures(&stored.genome);
+            }
+        }
+        let evaluations_to_solve = tally.solved_at.map(|(_, evaluations)| evaluations);
+        Ok(DecodedRun { variant, outcome, evaluations_to_solve, measures })
+    }
+}

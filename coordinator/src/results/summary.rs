@@ -1,0 +1,50 @@
+//! Each variant's finished runs in a few figures.
+
+use evoherd_shared::experiment::Plan;
+use evoherd_shared::outcome::Summary;
+
+use super::standings::{Finish, Standings};
+use super::{compare, variants_by_problem};
+use crate::statistics::{censored_quartiles, quartiles, wilson};
+
+pub(super) fn summarise(plan: &Plan, standings: &Standings) -> Vec<Summary> {
+    let mut summaries: Vec<_> =
+        (0..plan.variants.len()).map(|variant| figures(plan, standings, variant)).collect();
+    for variants in variants_by_problem(plan) {
+        for (variant, comparison) in compare::within_problem(&variants, standings) {
+            summaries[variant].comparison = Some(comparison);
+        }
+    }
+    summaries
+}
+
+fn figures(plan: &Plan, standings: &Standings, variant: usize) -> Summary {
+    let problem = plan.problem_of(variant);
+    // Turning a merit again gives the fitness back.
+    let turn = |value| problem.direction.merit(value);
+    let finishes = || standings.of(variant).iter().flatten();
+    let fitness: Vec<_> = finishes().map(|finish| turn(finish.merit)).collect();
+    let (runs, solved) = (fitness.len(), finishes().filter(|finish| finish.solved).count());
+    let time_to_solve = |time: fn(&Finish) -> u64| {
+        let times = finishes().map(|finish| (time(finish) as f64, finish.solved));
+        censored_quartiles(&times.collect::<Vec<_>>())
+    };
+
+    let mut summary = Summary::default();
+    summary.variant.clone_from(&plan.variants[variant].values);
+    summary.runs = runs as u64;
+    summary.solved = solved as u64;
+    summary.failed = standings.failed[variant];
+    summary.optimum = problem.optimum;
+    if let Some([lower, median, upper]) = quartiles(&fitness) {
+        summary.median = Some(median);
+        summary.quartiles = Some([lower, upper]);
+        summary.best = finishes().map(|finish| finish.merit).reduce(f64::max).map(turn);
+        summary.solved_share = Some(solved as f64 / runs as f64);
+        summary.solved_interval = Some(wilson(solved, runs));
+        summary.generations_to_solve = time_to_solve(|finish| finish.generation);
+        summary.evaluations_to_solve = time_to_solve(|finish| finish.evaluations);
+        summary.gap = problem.optimum.map(|optimum| turn(optimum) - turn(median));
+    }
+    summary
+}
