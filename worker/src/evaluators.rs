@@ -1,14 +1,18 @@
-//! The evaluators that a worker offers, and scoring one genome with whatever its problem needs.
+//! The evaluators that a worker offers, and scoring genomes with whatever their problem needs.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
+use bytes::Bytes;
 use evoherd_shared::evaluator::{Evaluator, Score};
+use evoherd_shared::limits::NAME_BYTES;
 use evoherd_shared::problems::{Problem, Scorer};
 use evoherd_shared::settings::did_you_mean;
 use tokio_util::sync::CancellationToken;
 
 use crate::in_process::{InProcess, catch_panic};
+use crate::outside::{Outside, Program};
 
 /// Evaluators by name.
 #[derive(Clone, Default)]
@@ -17,12 +21,45 @@ pub struct Evaluators(BTreeMap<String, Offer>);
 #[derive(Clone)]
 enum Offer {
     InProcess(Arc<dyn Evaluator>),
+    Outside(Arc<Program>),
 }
 
 impl Evaluators {
     /// Offers a Rust evaluator, in place of any other of that name.
     pub fn insert(&mut self, name: String, evaluator: Arc<dyn Evaluator>) {
         self.0.insert(name, Offer::InProcess(evaluator));
+    }
+
+    /// Offers a program, given as `NAME=COMMAND`. Each slot keeps it running, unless it is to run
+    /// `once` for each evaluation.
+    pub fn insert_command(&mut self, spec: &str, once: bool) -> Result<(), String> {
+        let (name, command) = spec.split_once('=').ok_or_else(|| {
+            format!("expected NAME=COMMAND, such as game=\"python3 game.py\", not {spec:?}")
+        })?;
+        let name = name.trim();
+        if !(1..=NAME_BYTES).contains(&name.len()) || name.contains(char::is_control) {
+            return Err(format!(
+                "an evaluator's name is one line of 1 to {NAME_BYTES} bytes, not {name:?}"
+            ));
+        }
+        if self.0.contains_key(name) {
+            return Err(format!("two evaluators are called {name:?}"));
+        }
+        let program = Program::parse(command, once)
+            .map_err(|cause| format!("evaluator {name:?}: {cause}"))?;
+        self.0.insert(name.to_owned(), Offer::Outside(Arc::new(program)));
+        Ok(())
+    }
+
+    /// A copy for one worker's slots, on which no program has answered yet.
+    pub(crate) fn afresh(&self) -> Self {
+        let mut copy = self.clone();
+        for offer in copy.0.values_mut() {
+            if let Offer::Outside(program) = offer {
+                *program = Arc::new(program.afresh());
+            }
+        }
+        copy
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -59,15 +96,35 @@ pub enum Fault {
     Withdrawn,
 }
 
-/// What one slot keeps between evaluations.
+pub(crate) fn timed_out(timeout: Duration) -> String {
+    format!("timed out after {} s", timeout.as_secs_f64())
+}
+
+/// Packed genomes of one problem. If there are no seeds, each is 0.
+#[derive(Clone)]
+pub(crate) struct Work {
+    pub(crate) problem: Arc<dyn Problem>,
+    pub(crate) genomes: Bytes,
+    pub(crate) seeds: Arc<[u32]>,
+}
+
+impl Work {
+    pub(crate) fn each(&self) -> impl ExactSizeIterator<Item = (&[u8], u32)> {
+        let genomes = self.genomes.chunks_exact(self.problem.space().stride()).enumerate();
+        genomes.map(|(index, genome)| (genome, self.seeds.get(index).copied().unwrap_or(0)))
+    }
+}
+
+/// What one slot keeps between evaluations. Dropping it ends its programs and removes their folders.
 pub struct Runner {
     evaluators: Evaluators,
     in_process: InProcess,
+    outside: BTreeMap<String, Outside>,
 }
 
 impl Runner {
     pub fn new(evaluators: Evaluators) -> Self {
-        Self { evaluators, in_process: InProcess::default() }
+        Self { evaluators, in_process: InProcess::default(), outside: BTreeMap::new() }
     }
 
     /// Blocks until the genome is scored, its time is up, or `withdrawn` is cancelled.
@@ -78,27 +135,44 @@ impl Runner {
         seed: u32,
         withdrawn: &CancellationToken,
     ) -> Result<Score, Fault> {
-        if withdrawn.is_cancelled() {
-            return Err(Fault::Withdrawn);
-        }
-        let score = match problem.scorer() {
-            Scorer::BuiltIn(simulation) => catch_panic(|| Ok(simulation.score(genome, seed))),
-            Scorer::Custom(custom) => {
-                match self.evaluators.get(custom.evaluator()).map_err(Fault::Failed)? {
-                    Offer::InProcess(evaluator) => self.in_process.evaluate(
-                        evaluator,
-                        problem,
-                        genome,
-                        seed,
-                        custom.timeout(),
-                        withdrawn,
-                    ),
+        let genomes = Bytes::copy_from_slice(genome);
+        let work = Work { problem: problem.clone(), genomes, seeds: [seed].into() };
+        self.evaluate_all(&work, withdrawn).pop().unwrap_or(Err(Fault::Withdrawn))
+    }
+
+    /// Scores the genomes in order, and stops short if `withdrawn` is cancelled.
+    pub(crate) fn evaluate_all(
+        &mut self,
+        work: &Work,
+        withdrawn: &CancellationToken,
+    ) -> Vec<Result<Score, Fault>> {
+        let wanted = work.each().take_while(|_| !withdrawn.is_cancelled());
+        let mut results: Vec<_> = match work.problem.scorer() {
+            Scorer::BuiltIn(simulation) => wanted
+                .map(|(genome, seed)| catch_panic(|| Ok(simulation.score(genome, seed))))
+                .collect(),
+            Scorer::Custom(custom) => match self.evaluators.get(custom.evaluator()) {
+                Err(unknown) => wanted.map(|_| Err(Fault::Failed(unknown.clone()))).collect(),
+                Ok(Offer::InProcess(evaluator)) => {
+                    self.in_process.evaluate_all(evaluator, work, custom.timeout(), withdrawn)
                 }
+                Ok(Offer::Outside(program)) => {
+                    let outside = self.outside.entry(custom.evaluator().to_owned());
+                    let outside = outside.or_insert_with(|| Outside::new(program.clone()));
+                    let view = |genome| work.problem.space().view(genome);
+                    wanted
+                        .map(|(genome, seed)| {
+                            outside.evaluate(custom, view(genome), seed, withdrawn)
+                        })
+                        .collect()
+                }
+            },
+        };
+        for result in &mut results {
+            if let Some(score) = result.as_ref().ok().filter(|score| !score.fitness().is_finite()) {
+                *result = Err(Fault::Failed(format!("the fitness is {}", score.fitness())));
             }
-        }?;
-        match score.fitness() {
-            fitness if fitness.is_finite() => Ok(score),
-            fitness => Err(Fault::Failed(format!("the fitness is {fitness}"))),
         }
+        results
     }
 }

@@ -1,18 +1,18 @@
 //! Running a Rust evaluator under a deadline.
 //!
 //! A thread cannot be killed, so the evaluator runs on one beside the slot's, which the slot leaves
-//! behind if the time runs out.
+//! behind if the time runs out. It gets a whole batch at once, and the slot only watches the clock.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use evoherd_shared::evaluator::{Evaluator, Score};
-use evoherd_shared::problems::{Problem, Scorer};
+use evoherd_shared::problems::Scorer;
 use tokio_util::sync::CancellationToken;
 
-use crate::Fault;
+use crate::evaluators::{Fault, Work, timed_out};
 
 /// How many threads one slot may have left behind and still running.
 const ABANDONED: usize = 64;
@@ -20,8 +20,21 @@ const LOOK_FOR_WITHDRAWAL: Duration = Duration::from_millis(50);
 /// As much as a program's main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
-type Call = Box<dyn FnOnce() -> Result<Score, Fault> + Send>;
-type Line = (Sender<Call>, Receiver<Result<Score, Fault>>);
+type Line = (Sender<Call>, Receiver<()>);
+
+/// The genomes of `work` that have no result in `progress` yet.
+struct Call {
+    evaluator: Arc<dyn Evaluator>,
+    work: Work,
+    progress: Arc<Mutex<Option<Progress>>>,
+}
+
+/// The slot takes it away to leave the thread behind.
+struct Progress {
+    results: Vec<Result<Score, Fault>>,
+    /// When the evaluation in hand began.
+    since: Instant,
+}
 
 #[derive(Default)]
 pub(crate) struct InProcess {
@@ -31,45 +44,59 @@ pub(crate) struct InProcess {
 }
 
 impl InProcess {
-    pub(crate) fn evaluate(
+    pub(crate) fn evaluate_all(
         &mut self,
         evaluator: &Arc<dyn Evaluator>,
-        problem: &Arc<dyn Problem>,
-        genome: &[u8],
-        seed: u32,
+        work: &Work,
         timeout: Duration,
         withdrawn: &CancellationToken,
-    ) -> Result<Score, Fault> {
-        let (evaluator, problem, genome) = (evaluator.clone(), problem.clone(), genome.to_vec());
-        let call = move || {
-            let Scorer::Custom(custom) = problem.scorer() else {
-                return Err(Fault::Failed("the problem is built in".to_owned()));
+    ) -> Vec<Result<Score, Fault>> {
+        let count = work.each().len();
+        let mut results = Vec::with_capacity(count);
+        while results.len() < count && !withdrawn.is_cancelled() {
+            let progress = Arc::new(Mutex::new(Some(Progress { results, since: Instant::now() })));
+            let call = Call {
+                evaluator: evaluator.clone(),
+                work: work.clone(),
+                progress: progress.clone(),
             };
-            let score =
-                evaluator.evaluate(&problem.space().view(&genome), seed.into(), custom.params());
-            score.map_err(|error| Fault::Failed(error.to_string()))
-        };
-        let (calls, answers) = self.line.take().map_or_else(|| self.spawn(), Ok)?;
+            let mut left = None;
+            let outcome = self.watch(call, || {
+                let mut progress = lock(&progress);
+                let spent = progress.as_ref().map_or(timeout, |progress| progress.since.elapsed());
+                let fault = match withdrawn.is_cancelled() {
+                    true => Fault::Withdrawn,
+                    false if spent >= timeout => Fault::Failed(timed_out(timeout)),
+                    false => return Ok((timeout - spent).min(LOOK_FOR_WITHDRAWAL)),
+                };
+                left = progress.take();
+                Err(fault)
+            });
+            let progress = left.or_else(|| lock(&progress).take());
+            results = progress.map(|progress| progress.results).unwrap_or_default();
+            results.extend(outcome.err().filter(|_| results.len() < count).map(Err));
+        }
+        results
+    }
+
+    /// Waits for the call to end. `look` says how long to wait next, or why to give up.
+    fn watch(
+        &mut self,
+        call: Call,
+        mut look: impl FnMut() -> Result<Duration, Fault>,
+    ) -> Result<(), Fault> {
+        let (calls, ends) = self.line.take().map_or_else(|| self.spawn(), Ok)?;
         let gone = || Fault::Failed("the evaluator's thread has ended".to_owned());
-        calls.send(Box::new(call)).map_err(|_| gone())?;
-        let deadline = Instant::now() + timeout;
+        calls.send(call).map_err(|_| gone())?;
         loop {
-            match answers.recv_deadline(deadline.min(Instant::now() + LOOK_FOR_WITHDRAWAL)) {
-                Ok(answer) => {
-                    self.line = Some((calls, answers));
-                    return answer;
-                }
+            match ends.recv_timeout(look()?) {
+                Ok(()) => break,
                 Err(RecvTimeoutError::Disconnected) => return Err(gone()),
-                Err(_) if withdrawn.is_cancelled() => return Err(Fault::Withdrawn),
-                Err(_) if Instant::now() >= deadline => {
-                    return Err(Fault::Failed(format!(
-                        "timed out after {} s",
-                        timeout.as_secs_f64()
-                    )));
-                }
-                Err(_) => {}
+                Err(RecvTimeoutError::Timeout) => {}
             }
         }
+        self.line = Some((calls, ends));
+        Ok(())
     }
 
     fn spawn(&self) -> Result<Line, Fault> {
@@ -78,10 +105,13 @@ impl InProcess {
                 "{ABANDONED} evaluations that timed out are still running in this slot"
             )));
         }
-        let ((calls, incoming), (outgoing, answers)) = (bounded::<Call>(1), bounded(1));
+        let ((calls, incoming), (outgoing, ends)) = (bounded::<Call>(1), bounded(1));
         let counted = self.threads.clone();
         let serve = move || {
-            let _ = incoming.iter().try_for_each(|call| outgoing.send(catch_panic(call)));
+            let _ = incoming.iter().try_for_each(|call| {
+                call.run();
+                outgoing.send(())
+            });
             drop(counted);
         };
         let thread = std::thread::Builder::new()
@@ -89,9 +119,33 @@ impl InProcess {
             .stack_size(STACK_BYTES)
             .spawn(serve);
         thread
-            .map(|_| (calls, answers))
+            .map(|_| (calls, ends))
             .map_err(|error| Fault::Failed(format!("cannot start the evaluator's thread: {error}")))
     }
+}
+
+impl Call {
+    fn run(self) {
+        let Scorer::Custom(custom) = self.work.problem.scorer() else { return };
+        let Some(done) = lock(&self.progress).as_ref().map(|progress| progress.results.len())
+        else {
+            return;
+        };
+        for (genome, seed) in self.work.each().skip(done) {
+            let result = catch_panic(|| {
+                let genome = self.work.problem.space().view(genome);
+                let score = self.evaluator.evaluate(&genome, seed.into(), custom.params());
+                score.map_err(|error| Fault::Failed(error.to_string()))
+            });
+            let Some(progress) = &mut *lock(&self.progress) else { return };
+            progress.results.push(result);
+            progress.since = Instant::now();
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) fn catch_panic(evaluate: impl FnOnce() -> Result<Score, Fault>) -> Result<Score, Fault> {

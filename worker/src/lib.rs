@@ -6,6 +6,7 @@ mod connection;
 mod definition;
 mod evaluators;
 mod in_process;
+mod outside;
 mod session;
 mod slots;
 

@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::definition::Definition;
-use crate::evaluators::{Evaluators, Fault, Runner};
+use crate::evaluators::{Evaluators, Fault, Runner, Work};
 
 /// How long slots get to end their children and remove their folders. A built-in simulation
 /// cannot be stopped, and is not waited for.
@@ -44,6 +44,7 @@ impl Slots {
     pub(crate) fn start(count: u32, evaluators: &Evaluators) -> std::io::Result<Self> {
         let (jobs, queue) = crossbeam_channel::bounded(Self::capacity(count));
         let (alive, ended) = mpsc::channel(1);
+        let evaluators = evaluators.afresh();
         for number in 0..count {
             let (queue, alive, runner) =
                 (queue.clone(), alive.clone(), Runner::new(evaluators.clone()));
@@ -88,7 +89,7 @@ impl Slot {
         }
     }
 
-    /// Gives nothing if the batch was withdrawn.
+    /// Gives nothing if the batch is to be handed back.
     fn score(&mut self, job: &Job) -> Option<v1::Scores> {
         let (batch, problem) = (&job.batch, job.definition.problem());
         let genomes = batch.genomes.chunks_exact(job.definition.stride);
@@ -102,13 +103,17 @@ impl Slot {
                 self.scores.clear();
             }
         }
-        // Custom genomes go one at a time, and so do those of a built-in batch that panicked.
-        for (index, genome) in genomes.enumerate().skip(self.scores.len()) {
-            let seed = batch.seeds.get(index).copied().unwrap_or(0);
-            let score = problem
-                .clone()
-                .map_err(Fault::Failed)
-                .and_then(|problem| self.runner.evaluate(problem, genome, seed, &job.withdrawn));
+        // A built-in batch that panicked goes again, one genome at a time.
+        let results = match problem {
+            _ if self.scores.len() == genomes.len() => Vec::new(),
+            Ok(problem) => {
+                let (genomes, seeds) = (batch.genomes.clone(), batch.seeds.as_slice().into());
+                let work = Work { problem: problem.clone(), genomes, seeds };
+                self.runner.evaluate_all(&work, &job.withdrawn)
+            }
+            Err(cause) => genomes.map(|_| Err(Fault::Failed(cause.clone()))).collect(),
+        };
+        for (index, score) in results.into_iter().enumerate() {
             let (message, never_answered) = match score {
                 Ok(score) => {
                     self.scores.push(score);
@@ -120,6 +125,10 @@ impl Slot {
             };
             self.scores.push(Score::new(f64::NAN));
             failures.push(v1::Failure { index: index as u32, message, never_answered });
+        }
+        // A service manager that stops the worker signals its children too, which is no genome's fault.
+        if job.withdrawn.is_cancelled() || (job.leaving.is_cancelled() && !failures.is_empty()) {
+            return None;
         }
         let (waited_nanos, busy_nanos) =
             ((started - job.arrived).as_nanos() as u64, started.elapsed().as_nanos() as u64);

@@ -1,5 +1,6 @@
 //! A genome as an evaluator sees it.
 
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::{Gene, Space, bits, integers, places};
@@ -64,13 +65,29 @@ impl Genome<'_> {
     /// The genome as an outside evaluator gets it: an object for named genes, and otherwise an
     /// array, with bits as 0 and 1.
     pub fn to_json(&self) -> Value {
-        match self.bits() {
-            Ok(bits) => bits.into_iter().map(u8::from).collect(),
-            Err(_) => self.space.write(self.bytes),
-        }
+        serde_json::to_value(self).unwrap_or_default()
     }
 
     fn all(&self, test: impl Fn(&Gene) -> bool) -> bool {
         matches!(self.space, Space::Genes { genes, .. } if genes.iter().all(test))
+    }
+}
+
+/// The form of [`Genome::to_json`], written without building it first.
+impl Serialize for Genome<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.space {
+            Space::Bits { length } => serializer
+                .collect_seq((0..*length).map(|index| u8::from(bits::get(self.bytes, index)))),
+            Space::Genes { genes, names } => {
+                let cells = genes.iter().zip(self.bytes.as_chunks().0);
+                let values = cells.map(|(gene, cell)| gene.write(*cell));
+                match names.is_empty() {
+                    true => serializer.collect_seq(values),
+                    false => serializer.collect_map(names.iter().zip(values)),
+                }
+            }
+            Space::Permutation { .. } => serializer.collect_seq(places(self.bytes)),
+        }
     }
 }

@@ -1,0 +1,270 @@
+//! One running program, and waiting on its three pipes at once.
+
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
+use std::process::{ChildStdin, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use tokio_util::sync::CancellationToken;
+
+use super::output::{Heard, Output};
+
+/// How often a wait looks for an exit or a withdrawal.
+const LOOK: Duration = Duration::from_millis(20);
+const FIRST_NAP: Duration = Duration::from_micros(20);
+/// How long a descendant such as `tee` gets to pass on the answer of a program that has exited.
+const LINGER: Duration = Duration::from_secs(1);
+/// All that a pipe holds, so that one read empties it.
+const BUFFER_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Copy)]
+pub(super) struct Limit<'a> {
+    pub(super) deadline: Instant,
+    withdrawn: &'a CancellationToken,
+}
+
+impl<'a> Limit<'a> {
+    pub(super) fn after(time: Duration, withdrawn: &'a CancellationToken) -> Self {
+        Self { deadline: Instant::now() + time, withdrawn }
+    }
+
+    pub(super) fn at_most(self, deadline: Instant) -> Self {
+        Self { deadline: self.deadline.min(deadline), ..self }
+    }
+}
+
+/// Why a wait ended without what it waited for.
+pub(super) enum Stop {
+    Exited(ExitStatus),
+    TimedOut,
+    Withdrawn,
+    Broken(io::Error),
+}
+
+pub(super) struct Child {
+    process: std::process::Child,
+    once: bool,
+    killed: bool,
+    stdin: Option<ChildStdin>,
+    /// How many bytes at the end of the request are still to be written.
+    unsent: usize,
+    stdout: Output,
+    stderr: Output,
+    buffer: Box<[u8]>,
+    pub(super) heard: Heard,
+}
+
+impl Child {
+    /// The child leads a process group of its own, which a terminal's Ctrl-C does not reach.
+    pub(super) fn start(command: &mut Command, once: bool) -> io::Result<Self> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut process = command.process_group(0).spawn()?;
+        let child = Self {
+            stdin: process.stdin.take(),
+            stdout: Output::new(process.stdout.take()),
+            stderr: Output::new(process.stderr.take()),
+            process,
+            once,
+            killed: false,
+            unsent: 0,
+            buffer: vec![0; BUFFER_BYTES].into(),
+            heard: Heard::default(),
+        };
+        if let Some(stdin) = &child.stdin {
+            fcntl(stdin, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+            // A pipe of one page is writable only when it is empty, which `begin_next` rests on.
+            #[cfg(target_os = "linux")]
+            if !once {
+                fcntl(stdin, FcntlArg::F_SETPIPE_SZ(1))?;
+            }
+        }
+        Ok(child)
+    }
+
+    pub(super) fn group(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// Sends the first byte of another request, and waits until the child has read it. Whatever it
+    /// wrote before that is about the last genome, even a second answer, and is forgotten.
+    pub(super) fn begin_next(&mut self, opening: &[u8], limit: Limit<'_>) -> Result<(), Stop> {
+        self.unsent = opening.len();
+        self.write(opening);
+        self.wait(limit, |child, wait| {
+            let writable = child.listen(true, wait)?;
+            let read = writable && child.unsent == 0;
+            if writable {
+                child.write(opening);
+            }
+            Ok(read)
+        })?;
+        self.end_lines();
+        self.heard.clear();
+        Ok(())
+    }
+
+    /// Sends `request`, and waits for the answer.
+    pub(super) fn ask(&mut self, id: u64, request: &[u8], limit: Limit<'_>) -> Result<(), Stop> {
+        (self.heard.id, self.unsent) = (id, request.len());
+        self.write(request);
+        self.await_answer(request, limit)
+    }
+
+    pub(super) fn await_answer(&mut self, request: &[u8], limit: Limit<'_>) -> Result<(), Stop> {
+        let outcome = self.wait(limit, |child, wait| {
+            if child.listen(child.unsent > 0, wait)? {
+                child.write(request);
+            }
+            Ok(child.heard.answer.is_some())
+        });
+        match outcome {
+            Err(Stop::Exited(_)) if self.heard.answer.is_some() => Ok(()),
+            _ => outcome,
+        }
+    }
+
+    /// Ends the child's input, and gives it until `limit` to exit.
+    pub(super) fn await_exit(&mut self, limit: Limit<'_>) {
+        self.stdin = None;
+        let _ = self.wait(limit, |child, wait| child.listen(false, wait));
+    }
+
+    pub(super) fn can_take_another(&self) -> bool {
+        self.stdin.is_some() && self.unsent == 0
+    }
+
+    pub(super) fn is_running(&mut self) -> bool {
+        matches!(self.process.try_wait(), Ok(None))
+    }
+
+    /// Kills the process group, and hears its last words.
+    pub(super) fn kill(&mut self) {
+        if std::mem::replace(&mut self.killed, true) {
+            return;
+        }
+        let _ = killpg(Pid::from_raw(self.group().cast_signed()), Signal::SIGKILL);
+        // It may have moved to another group.
+        let _ = self.process.kill();
+        self.await_exit(Limit::after(LINGER, &CancellationToken::new()));
+        self.end_lines();
+    }
+
+    /// Repeats `step`, which blocks for no longer than it is told, until it says that it is done.
+    fn wait(
+        &mut self,
+        limit: Limit<'_>,
+        mut step: impl FnMut(&mut Self, Duration) -> io::Result<bool>,
+    ) -> Result<(), Stop> {
+        let (mut now, mut nap) = (Instant::now(), FIRST_NAP);
+        let mut next_look = now + LOOK;
+        loop {
+            // An exit follows closely on the end of the output.
+            let ending = self.stdout.pipe.is_none();
+            let longest = if ending { nap } else { LOOK };
+            let wait = limit.deadline.saturating_duration_since(now).min(longest);
+            if step(self, wait).map_err(Stop::Broken)? {
+                return Ok(());
+            }
+            now = Instant::now();
+            if ending {
+                nap = (nap * 2).min(LOOK);
+            } else if now < next_look.min(limit.deadline) && self.stdout.pipe.is_some() {
+                continue;
+            }
+            next_look = now + LOOK;
+            if let Some(status) = self.process.try_wait().map_err(Stop::Broken)? {
+                self.drain(status, limit);
+                return Err(Stop::Exited(status));
+            }
+            if limit.withdrawn.is_cancelled() {
+                return Err(Stop::Withdrawn);
+            }
+            if now >= limit.deadline {
+                return Err(Stop::TimedOut);
+            }
+        }
+    }
+
+    /// Reads what is left after an exit. A descendant may hold the pipes open for ever.
+    fn drain(&mut self, status: ExitStatus, limit: Limit<'_>) {
+        let exited = Instant::now();
+        self.stdin = None;
+        while self.stdout.pipe.is_some() || self.stderr.pipe.is_some() {
+            let silent = self.heard.answer.is_none() && self.heard.last_number.is_none();
+            let linger = if silent && status.success() && !self.killed { LINGER } else { LOOK };
+            let left = (exited + linger).min(limit.deadline).duration_since(Instant::now());
+            if self.listen(false, left.min(LOOK)).is_err() || left.is_zero() {
+                break;
+            }
+        }
+        self.end_lines();
+    }
+
+    /// Waits until there is output to read, and reads it, or, if asked, until the child's input can
+    /// be written. Says whether it can.
+    fn listen(&mut self, for_input: bool, wait: Duration) -> io::Result<bool> {
+        // Input comes first: whatever was written before it became writable is then seen too.
+        let wanted = [
+            (self.stdin.as_ref().filter(|_| for_input).map(AsFd::as_fd), PollFlags::POLLOUT),
+            (self.stdout.pipe.as_ref().map(AsFd::as_fd), PollFlags::POLLIN),
+            (self.stderr.pipe.as_ref().map(AsFd::as_fd), PollFlags::POLLIN),
+        ];
+        let Some(open) = wanted.iter().find_map(|(pipe, flags)| Some(((*pipe)?, *flags))) else {
+            std::thread::sleep(wait);
+            return Ok(false);
+        };
+        // An open pipe stands in for each one that is not wanted.
+        let mut pipes = wanted.map(|(pipe, flags)| {
+            let (pipe, flags) = pipe.map_or(open, |pipe| (pipe, flags));
+            PollFd::new(pipe, flags)
+        });
+        let millis = u8::try_from(wait.as_micros().div_ceil(1000)).unwrap_or(u8::MAX);
+        match poll(&mut pipes, PollTimeout::from(millis)) {
+            Ok(_) | Err(Errno::EINTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+        let [input, stdout, stderr] = std::array::from_fn(|index| {
+            pipes[index].revents().filter(|events| wanted[index].0.is_some() && !events.is_empty())
+        });
+        if stdout.is_some() {
+            self.stdout.read(&mut self.buffer, |line| self.heard.stdout_line(line));
+        }
+        if stderr.is_some() {
+            self.stderr.read(&mut self.buffer, |line| self.heard.log_line(line));
+        }
+        if input.is_some_and(|events| events != PollFlags::POLLOUT) {
+            self.stdin = None;
+        }
+        Ok(input == Some(PollFlags::POLLOUT))
+    }
+
+    /// Writes as much of the unsent end of `request` as fits.
+    fn write(&mut self, request: &[u8]) {
+        let Some(stdin) = self.stdin.as_mut().filter(|_| self.unsent > 0) else { return };
+        match stdin.write(&request[request.len() - self.unsent..]) {
+            Ok(count) => self.unsent -= count,
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.stdin = None,
+            Err(_) => {}
+        }
+        if self.once && self.unsent == 0 {
+            self.stdin = None;
+        }
+    }
+
+    fn end_lines(&mut self) {
+        self.stdout.end_line(|line| self.heard.stdout_line(line));
+        self.stderr.end_line(|line| self.heard.log_line(line));
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}

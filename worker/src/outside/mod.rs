@@ -1,0 +1,168 @@
+//! A user's own program as an evaluator: a JSON line goes in, and a line with the fitness comes out.
+//!
+//! All of it runs on the slot's own thread. `docs/simulators.md` gives the protocol.
+
+mod answer;
+mod child;
+mod guard;
+mod output;
+mod program;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use evoherd_shared::evaluator::{Params, Score};
+use evoherd_shared::genome::Genome;
+use evoherd_shared::problems::custom::Custom;
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use self::child::{Child, Limit, Stop};
+use self::guard::Guard;
+pub(crate) use self::program::Program;
+use crate::Fault;
+
+/// How long a kept child gets to exit by itself once its input has ended for good.
+const FAREWELL: Duration = Duration::from_millis(500);
+/// How long a run-once program may go on after its answer.
+const AFTER_ANSWER: Duration = Duration::from_secs(5);
+/// How long a program that has never answered may take before the user gets a hint.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+
+#[derive(Serialize)]
+struct Request<'a> {
+    id: u64,
+    genome: Genome<'a>,
+    seed: u32,
+    params: &'a Params,
+}
+
+/// What one slot keeps for one program.
+pub(crate) struct Outside {
+    program: Arc<Program>,
+    request: Vec<u8>,
+    kept: Option<Child>,
+    guard: Guard,
+}
+
+impl Outside {
+    pub(crate) fn new(program: Arc<Program>) -> Self {
+        Self { program, request: Vec::new(), kept: None, guard: Guard::default() }
+    }
+
+    pub(crate) fn evaluate(
+        &mut self,
+        custom: &Custom,
+        genome: Genome<'_>,
+        seed: u32,
+        withdrawn: &CancellationToken,
+    ) -> Result<Score, Fault> {
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        self.request.clear();
+        let request = Request { id, genome, seed, params: custom.params() };
+        serde_json::to_writer(&mut self.request, &request)
+            .map_err(|error| Fault::Failed(format!("cannot write the genome: {error}")))?;
+        self.request.push(b'\n');
+        let limit = || Limit::after(custom.timeout(), withdrawn);
+
+        if let Some(mut child) = self.kept.take() {
+            let limit = limit();
+            let ready = child.begin_next(&self.request[..1], limit);
+            let began = ready.is_ok();
+            match ready.and_then(|()| child.ask(id, &self.request[1..], limit)) {
+                // It left because of its last answer, which is no fault of this genome.
+                Err(Stop::Exited(status)) if !began || status.success() => self.end(&mut child),
+                outcome => return self.conclude(child, outcome, custom.timeout()),
+            }
+        }
+        let mut child = self.start().map_err(|error| self.program.unstartable(&error))?;
+        let outcome = self.first_request(&mut child, id, limit());
+        self.conclude(child, outcome, custom.timeout())
+    }
+
+    fn start(&mut self) -> io::Result<Child> {
+        let mut command = self.program.command();
+        command.env("EVOHERD_SCRATCH", self.guard.stand()?);
+        let child = Child::start(&mut command, self.program.once)?;
+        self.guard.watch(Some(child.group()));
+        Ok(child)
+    }
+
+    fn first_request(&self, child: &mut Child, id: u64, limit: Limit<'_>) -> Result<(), Stop> {
+        let patience = Instant::now() + PATIENCE;
+        let mut outcome = child.ask(id, &self.request, limit.at_most(patience));
+        if matches!(outcome, Err(Stop::TimedOut)) && patience < limit.deadline {
+            self.program.hint_at_silence(PATIENCE, &child.heard.last_lines());
+            outcome = child.await_answer(&self.request, limit);
+        }
+        if self.program.once && outcome.is_ok() && child.heard.has_score() {
+            // The answer stands however the program ends, but it may have files to finish.
+            self.program.note_answer();
+            child.await_exit(limit.at_most(Instant::now() + AFTER_ANSWER));
+        }
+        outcome
+    }
+
+    /// Keeps or ends the child, and says what the evaluation came to.
+    fn conclude(
+        &mut self,
+        mut child: Child,
+        outcome: Result<(), Stop>,
+        timeout: Duration,
+    ) -> Result<Score, Fault> {
+        let answer = match outcome {
+            Ok(()) => child.heard.answer.take(),
+            Err(Stop::Exited(status)) if self.program.once && status.success() => {
+                child.heard.last_number.map(answer::finite)
+            }
+            Err(_) => None,
+        };
+        if let Some(answer) = answer {
+            self.program.note_answer();
+            let score = answer.map_err(|cause| Fault::Failed(child.heard.explain(&cause)));
+            match child.can_take_another() {
+                true => self.kept = Some(child),
+                false => self.end(&mut child),
+            }
+            return score;
+        }
+        self.guard.sweep();
+        child.kill();
+        Err(match outcome {
+            Err(Stop::Withdrawn) => Fault::Withdrawn,
+            Err(Stop::Exited(status)) => self.program.unanswered(
+                child.heard.explain(&format!("the evaluator ended without an answer ({status})")),
+            ),
+            Err(Stop::Broken(error)) => {
+                Fault::Failed(format!("cannot hear the evaluator: {error}"))
+            }
+            Ok(()) | Err(Stop::TimedOut) => {
+                Fault::Failed(child.heard.explain(&crate::evaluators::timed_out(timeout)))
+            }
+        })
+    }
+
+    fn end(&mut self, child: &mut Child) {
+        if child.is_running() {
+            // Descendants are easiest to find while their parents live.
+            self.guard.sweep();
+        }
+        child.kill();
+        self.guard.watch(None);
+    }
+}
+
+impl Drop for Outside {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.kept.take() {
+            child.await_exit(Limit::after(FAREWELL, &CancellationToken::new()));
+            self.end(&mut child);
+        }
+    }
+}
