@@ -1,0 +1,105 @@
+//! Results of stores that are written directly, so that each figure has a known right value.
+
+mod exports;
+mod outcomes;
+mod verdicts;
+
+use std::sync::Arc;
+
+use evoherd_shared::experiment::{Plan, Source};
+use evoherd_shared::outcome::Outcome;
+use evoherd_shared::problems;
+use evoherd_shared::status::{Progress, State};
+use evoherd_shared::stop::StoppedBy;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Format, Results, Table};
+use crate::evolution::{Best, Checkpoint, Tally};
+use crate::store::{Change, RunKey, RunRecord, Writer};
+
+const ID: u64 = 7;
+const ONEMAX: &str = "[problem]\nkind = 'onemax'\nbits = 100\n[stop]\ngenerations = 9\n";
+const CUSTOM: &str = "[problem]\nkind = 'custom'\nevaluator = 'e'\n";
+
+struct Store {
+    folder: TempDir,
+    writer: Writer,
+    plan: Plan,
+}
+
+impl Store {
+    fn new(text: &str) -> Self {
+        let source = Source { label: "test".into(), text: text.into(), ..Source::default() };
+        let (plan, folder) = (source.resolve().unwrap(), TempDir::new().unwrap());
+        let mut store = Self { writer: Writer::open(folder.path()).unwrap(), folder, plan };
+        store.commit([Change::Create { key: None, source, plan: Arc::new(store.plan.clone()) }]);
+        store
+    }
+
+    fn commit(&mut self, changes: impl IntoIterator<Item = Change>) {
+        let changes: Vec<_> = changes.into_iter().map(|change| (ID, change)).collect();
+        self.writer.commit(&changes).unwrap();
+    }
+
+    /// A run that `generations` stopped, whose best genome is all zeros.
+    fn finished(&self, variant: u32, fitness: f64) -> RunRecord {
+        let table = &self.plan.problem_of(variant as usize).table;
+        let stride = problems::build(table, &Default::default()).unwrap().space().stride();
+        let scored = self.plan.variants[variant as usize].stop.budget(1);
+        let best = Some(Best { genome: vec![0; stride], fitness, generation: 3, retested: None });
+        RunRecord {
+            state: State::Finished,
+            stopped_by: Some(StoppedBy::Generations),
+            tally: Tally {
+                scored,
+                evaluations: scored * 20,
+                digest: 0xAB,
+                best,
+                ..Tally::default()
+            },
+            ..RunRecord::default()
+        }
+    }
+
+    /// Stores a variant's runs, from seed 1.
+    fn put(&mut self, variant: u32, records: impl IntoIterator<Item = RunRecord>) {
+        self.commit((1..).zip(records).map(|(seed, record)| {
+            Change::run(RunKey { variant, seed }, &record, &Checkpoint::default())
+        }));
+    }
+
+    fn finish(&mut self, variant: u32, fitness: impl IntoIterator<Item = f64>) {
+        let records: Vec<_> =
+            fitness.into_iter().map(|each| self.finished(variant, each)).collect();
+        self.put(variant, records);
+    }
+
+    fn results(&self, state: State) -> Results {
+        Results::open(self.folder.path(), Progress { id: ID, state, ..Progress::default() })
+            .unwrap()
+    }
+
+    fn outcome(&self, state: State) -> Outcome {
+        let mut out = Vec::new();
+        self.results(state).write_outcome(&mut out).unwrap();
+        serde_json::from_slice(&out).unwrap()
+    }
+
+    fn export(&self, table: Table, format: Format) -> String {
+        let mut out = Vec::new();
+        self.results(State::Finished).export(table, format, &mut out).unwrap();
+        String::from_utf8(out).unwrap()
+    }
+
+    fn rows(&self, table: Table) -> Vec<Value> {
+        let lines = self.export(table, Format::Jsonl);
+        lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+/// One field of each item, as a JSON array.
+fn column<T: serde::Serialize>(items: &[T], pointer: &str) -> Value {
+    let field = |item| serde_json::json!(item).pointer(pointer).cloned().unwrap_or_default();
+    items.iter().map(field).collect()
+}
