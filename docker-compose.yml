@@ -1,0 +1,68 @@
+# docker compose up -d                      a coordinator, two workers, http://127.0.0.1:7433
+# docker compose run --rm client run car    any command, with the current folder mounted
+# docker compose up -d --scale worker=8     at any time
+#
+# Put settings such as EVOHERD_TOKEN in a file named .env here. docs/operating.md lists them.
+
+x-evoherd: &evoherd
+  image: ${EVOHERD_IMAGE:-evoherd}
+  pull_policy: never
+  init: true # Reaps what a simulator leaves behind.
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  stop_grace_period: 15s # evoherd needs at most 10.
+  logging: { driver: json-file, options: { max-size: 10m, max-file: "3" } }
+
+x-settings: &settings
+  EVOHERD_TOKEN: ${EVOHERD_TOKEN:-}
+  EVOHERD_LOG_FORMAT: ${EVOHERD_LOG_FORMAT:-}
+
+services:
+  coordinator:
+    <<: *evoherd
+    build:
+      context: .
+      args: [BUILDER_IMAGE, RUNTIME_IMAGE]
+    # With no token it is open, but only to these containers and to this machine. A token closes it.
+    command: coordinator --listen 0.0.0.0:7433 --data /data --allow-anonymous --allow-host coordinator
+    environment: *settings
+    ports: ["127.0.0.1:${EVOHERD_PORT:-7433}:7433"]
+    volumes: ["data:/data"]
+    restart: unless-stopped
+
+  worker:
+    <<: *evoherd
+    image: ${EVOHERD_WORKER_IMAGE:-${EVOHERD_IMAGE:-evoherd}}
+    command: worker
+    environment:
+      <<: *settings
+      EVOHERD_COORDINATOR: http://coordinator:7433
+      EVOHERD_SLOTS: ${EVOHERD_SLOTS:-}
+    cpus: ${EVOHERD_WORKER_CPUS:-0}
+    deploy:
+      replicas: ${EVOHERD_REPLICAS:-2}
+    depends_on: [coordinator] # So that workers hand back their work before it stops.
+    restart: unless-stopped
+
+  # It has no `depends_on`: `run` would then reset the scale, or replace the coordinator with one
+  # that has this shell's settings.
+  client:
+    <<: *evoherd
+    profiles: [client]
+    # It becomes the owner of the mounted folder, so that it reads and writes files as that user.
+    user: root
+    cap_add: [SETGID, SETUID]
+    entrypoint:
+      - sh
+      - -c
+      - exec setpriv --reuid "$$(stat -c %u /work)" --regid "$$(stat -c %g /work)" --clear-groups evoherd "$$@"
+      - evoherd
+    environment:
+      <<: *settings
+      EVOHERD_COORDINATOR: http://coordinator:7433
+    volumes:
+      - { type: bind, source: "${PWD:-.}", target: /work }
+    healthcheck: { disable: true }
+
+volumes:
+  data:
