@@ -15,6 +15,8 @@ pub const SUBMISSION_BYTES: usize = 48 * MIB;
 pub const EXPERIMENT_BYTES: usize = 4 * MIB;
 /// The settings of all variants together, written as JSON.
 pub const RESOLVED_BYTES: usize = 64 * MIB;
+/// One problem's settings as JSON, which a worker gets in one message.
+pub const PROBLEM_BYTES: usize = 3 * MIB;
 pub const NAME_BYTES: usize = 200;
 pub const SLOTS: u32 = 4096;
 /// A failure's message, with the last lines that its evaluator wrote.

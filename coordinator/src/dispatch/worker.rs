@@ -73,6 +73,15 @@ impl Worker {
         self.leases.len().min(self.slots)
     }
 
+    pub(crate) fn lane_of(&self, batch: BatchId) -> Option<LaneId> {
+        self.leases.iter().find(|lease| lease.batch == batch).map(|lease| lease.lane)
+    }
+
+    /// The lane, size and time of sending of each batch that a slot should be working on.
+    pub(crate) fn started(&self) -> impl Iterator<Item = (LaneId, u32, Time)> {
+        self.leases.iter().take(self.slots).map(|lease| (lease.lane, lease.count, lease.sent_at))
+    }
+
     pub(super) fn accepts(&self, requirement: &Requirement) -> bool {
         let broken =
             matches!(requirement, Requirement::Evaluator(name) if self.broken.contains_key(name));

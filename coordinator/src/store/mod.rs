@@ -33,6 +33,8 @@ pub enum StoreError {
     Owned(String),
     #[error("cannot use {0}: {1}")]
     Folder(PathBuf, std::io::Error),
+    #[error("the thread that saves has stopped unexpectedly")]
+    Stopped,
     #[error("the store failed: {0}")]
     Sqlite(#[from] rusqlite::Error),
 }

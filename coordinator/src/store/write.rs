@@ -60,16 +60,6 @@ impl Change {
     ) -> Self {
         Self::Block { run, kind, generation, block: encode(&items) }
     }
-
-    /// About how much memory it holds.
-    pub(crate) fn bytes(&self) -> usize {
-        size_of::<Self>()
-            + match self {
-                Self::Run { record, population, .. } => record.len() + population.len(),
-                Self::Block { block, .. } => block.len(),
-                _ => 0,
-            }
-    }
 }
 
 pub(crate) struct Writer(Connection);

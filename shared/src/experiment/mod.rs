@@ -94,7 +94,11 @@ impl Source {
             let fault = |error: SettingError| draft.fault(group[0], error.under("problem"));
             let problem = problems::build(&table, &self.files).map_err(fault)?;
             let planned = PlannedProblem::new(Kind::of(&table).map_err(fault)?, &*problem);
-            bytes += planned.table.to_string().len();
+            let problem_bytes = planned.table.to_string().len();
+            if problem_bytes > limits::PROBLEM_BYTES {
+                return Err(self.over("the problem's settings are", limits::PROBLEM_BYTES));
+            }
+            bytes += problem_bytes;
             for index in group {
                 let (algorithm, stop) = resolve::algorithm_and_stop(
                     &*problem,

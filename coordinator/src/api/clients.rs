@@ -1,0 +1,201 @@
+//! The service that clients call.
+
+use std::io;
+use std::pin::Pin;
+
+use evoherd_proto::v1::coordinator_service_server::CoordinatorService;
+use evoherd_proto::v1::{self};
+use evoherd_shared::experiment::Source;
+use evoherd_shared::limits;
+use tokio::sync::{Semaphore, mpsc};
+use tokio_stream::wrappers::ReceiverStream;
+use tokio_stream::{Stream, StreamExt};
+use tonic::{Request, Response, Status};
+
+use super::pieces;
+use crate::engine::{Engine, Refusal, Steer};
+use crate::results::{Format, Results, ResultsError, Table};
+
+type Answer<T> = Result<Response<T>, Status>;
+type Many<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
+
+/// Resolving a large sweep takes a core and some memory.
+static RESOLVING: Semaphore = Semaphore::const_new(4);
+
+pub(super) struct Clients(pub(super) Engine);
+
+impl Clients {
+    async fn steer(&self, id: u64, steer: Steer) -> Result<Option<v1::Progress>, Status> {
+        Ok(Some(self.0.steer(id, steer).await?.into()))
+    }
+
+    /// Streams what `write` makes of an experiment's results.
+    async fn text<T: 'static>(
+        &self,
+        id: u64,
+        write: impl FnOnce(&Results, &mut dyn io::Write) -> Result<(), ResultsError> + Send + 'static,
+        wrap: fn(String) -> T,
+    ) -> Answer<Many<T>> {
+        let (progress, folder) = (self.0.saved(id).await?, self.0.folder().to_owned());
+        let text = pieces::stream(move |out| write(&Results::open(&folder, progress)?, out));
+        Ok(Response::new(Box::pin(text.map(move |piece| piece.map(wrap)))))
+    }
+}
+
+#[tonic::async_trait]
+impl CoordinatorService for Clients {
+    type WatchStream = ReceiverStream<Result<v1::WatchResponse, Status>>;
+    type GetOutcomeStream = Many<v1::GetOutcomeResponse>;
+    type ListExperimentsStream = Many<v1::ListExperimentsResponse>;
+    type ListWorkersStream = Many<v1::ListWorkersResponse>;
+    type ExportStream = Many<v1::ExportResponse>;
+    type ReportStream = Many<v1::ReportResponse>;
+
+    async fn submit(&self, request: Request<v1::SubmitRequest>) -> Answer<v1::SubmitResponse> {
+        let mut request = request.into_inner();
+        if request.key.len() > limits::NAME_BYTES {
+            return Err(Status::invalid_argument(format!(
+                "the key is over the limit of {} bytes",
+                limits::NAME_BYTES
+            )));
+        }
+        let key = Some(std::mem::take(&mut request.key)).filter(|key| !key.is_empty());
+        let permit = RESOLVING.acquire().await;
+        let resolve = move || {
+            let (source, _permit) = (Source::from(request), permit);
+            source.resolve().map(|plan| (source, plan))
+        };
+        let resolved = tokio::task::spawn_blocking(resolve)
+            .await
+            .map_err(|error| Status::internal(error.to_string()))?;
+        let (source, plan) = resolved.map_err(|error| {
+            Status::invalid_argument(limits::clip(&error.0, limits::MESSAGE_BYTES))
+        })?;
+        Ok(Response::new(v1::SubmitResponse {
+            progress: Some(self.0.submit(key, source, plan).await?.into()),
+        }))
+    }
+
+    async fn watch(&self, request: Request<v1::WatchRequest>) -> Answer<Self::WatchStream> {
+        let mut changes = self.0.watch(request.get_ref().id).await?;
+        // A slow reader misses steps in between, and holds up nobody.
+        let (out, stream) = mpsc::channel(1);
+        tokio::spawn(async move {
+            while let Ok(place) = out.reserve().await {
+                let progress = changes.borrow_and_update().clone();
+                let active = progress.state.is_active();
+                place.send(Ok(v1::WatchResponse { progress: Some(progress.into()) }));
+                if !active {
+                    return;
+                }
+                tokio::select! {
+                    changed = changes.changed() => if changed.is_err() {
+                        let _ = out.send(Err(Refusal::Stopped.into())).await;
+                        return;
+                    },
+                    () = out.closed() => return,
+                }
+            }
+        });
+        Ok(Response::new(ReceiverStream::new(stream)))
+    }
+
+    async fn get_outcome(
+        &self,
+        request: Request<v1::GetOutcomeRequest>,
+    ) -> Answer<Self::GetOutcomeStream> {
+        self.text(
+            request.get_ref().id,
+            |results, out| results.write_outcome(out),
+            |json| v1::GetOutcomeResponse { json },
+        )
+        .await
+    }
+
+    async fn list_experiments(
+        &self,
+        _: Request<v1::ListExperimentsRequest>,
+    ) -> Answer<Self::ListExperimentsStream> {
+        let each =
+            self.0.experiments().await?.into_iter().map(|progress| {
+                Ok(v1::ListExperimentsResponse { progress: Some(progress.into()) })
+            });
+        Ok(Response::new(Box::pin(tokio_stream::iter(each))))
+    }
+
+    async fn list_workers(
+        &self,
+        _: Request<v1::ListWorkersRequest>,
+    ) -> Answer<Self::ListWorkersStream> {
+        let each = self
+            .0
+            .workers()
+            .await?
+            .into_iter()
+            .map(|worker| Ok(v1::ListWorkersResponse { worker: Some(worker.into()) }));
+        Ok(Response::new(Box::pin(tokio_stream::iter(each))))
+    }
+
+    async fn pause(&self, request: Request<v1::PauseRequest>) -> Answer<v1::PauseResponse> {
+        Ok(Response::new(v1::PauseResponse {
+            progress: self.steer(request.get_ref().id, Steer::Pause).await?,
+        }))
+    }
+
+    async fn resume(&self, request: Request<v1::ResumeRequest>) -> Answer<v1::ResumeResponse> {
+        Ok(Response::new(v1::ResumeResponse {
+            progress: self.steer(request.get_ref().id, Steer::Resume).await?,
+        }))
+    }
+
+    async fn extend(&self, request: Request<v1::ExtendRequest>) -> Answer<v1::ExtendResponse> {
+        let v1::ExtendRequest { id, generations, seeds } = request.into_inner();
+        Ok(Response::new(v1::ExtendResponse {
+            progress: self.steer(id, Steer::Extend { generations, seeds }).await?,
+        }))
+    }
+
+    async fn cancel(&self, request: Request<v1::CancelRequest>) -> Answer<v1::CancelResponse> {
+        Ok(Response::new(v1::CancelResponse {
+            progress: self.steer(request.get_ref().id, Steer::Cancel).await?,
+        }))
+    }
+
+    async fn delete(&self, request: Request<v1::DeleteRequest>) -> Answer<v1::DeleteResponse> {
+        Ok(Response::new(v1::DeleteResponse {
+            progress: self.steer(request.get_ref().id, Steer::Delete).await?,
+        }))
+    }
+
+    async fn export(&self, request: Request<v1::ExportRequest>) -> Answer<Self::ExportStream> {
+        let request = request.into_inner();
+        let table = match request.table() {
+            v1::Table::Runs => Table::Runs,
+            v1::Table::Summary => Table::Summary,
+            v1::Table::Generations => Table::Generations,
+            v1::Table::Lineage => Table::Lineage,
+            v1::Table::Unspecified => {
+                return Err(Status::invalid_argument(
+                    "name a table: runs, summary, generations or lineage",
+                ));
+            }
+        };
+        let format = match v1::Format::try_from(request.format) {
+            Ok(v1::Format::Unspecified | v1::Format::Csv) => Format::Csv,
+            Ok(v1::Format::Jsonl) => Format::Jsonl,
+            Err(_) => return Err(Status::invalid_argument("name a format: csv or jsonl")),
+        };
+        self.text(
+            request.id,
+            move |results, out| results.export(table, format, out),
+            |text| v1::ExportResponse { text },
+        )
+        .await
+    }
+
+    async fn report(&self, _: Request<v1::ReportRequest>) -> Answer<Self::ReportStream> {
+        Err(Status::unimplemented(
+            "this coordinator was built without the dashboard, which makes reports",
+        ))
+    }
+}

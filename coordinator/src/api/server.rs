@@ -1,0 +1,91 @@
+//! Which service answers a request. Every gRPC call passes the one check of the token here.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::Body;
+use axum::response::Response;
+use axum::routing::get;
+use evoherd_proto::v1::coordinator_service_server::{self, CoordinatorServiceServer};
+use evoherd_proto::v1::worker_service_server::WorkerServiceServer;
+use evoherd_proto::{CLIENT_MESSAGE_BYTES, DESCRIPTORS, WORK_MESSAGE_BYTES};
+use http::header::{CONTENT_TYPE, ORIGIN};
+use http::{Request, Version};
+use tokio::sync::Semaphore;
+use tonic::Status;
+use tonic::service::Routes;
+use tower::ServiceExt;
+
+use super::access::Access;
+use super::clients::Clients;
+use super::workers::Workers;
+use crate::engine::Engine;
+
+/// How many clients' requests are read and answered at once, and how long each may take to.
+const CALLS: usize = 64;
+const CALL_TIME: Duration = Duration::from_secs(300);
+
+#[derive(Clone)]
+pub(crate) struct Server {
+    grpc: Router,
+    pages: Router,
+    access: Access,
+    calls: Arc<Semaphore>,
+}
+
+impl Server {
+    pub(crate) async fn new(engine: Engine, access: Access) -> Self {
+        let (reporter, health) = tonic_health::server::health_reporter();
+        reporter.set_serving::<CoordinatorServiceServer<Clients>>().await;
+        reporter.set_serving::<WorkerServiceServer<Workers>>().await;
+        let reflection = || {
+            tonic_reflection::server::Builder::configure()
+                .register_encoded_file_descriptor_set(DESCRIPTORS)
+                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+        };
+        let grpc = Routes::new(health)
+            .add_service(reflection().build_v1().expect("the descriptors were compiled in"))
+            .add_service(reflection().build_v1alpha().expect("the descriptors were compiled in"))
+            .add_service(
+                CoordinatorServiceServer::new(Clients(engine.clone()))
+                    .max_decoding_message_size(CLIENT_MESSAGE_BYTES),
+            )
+            .add_service(
+                WorkerServiceServer::new(Workers(engine.clone()))
+                    .max_decoding_message_size(WORK_MESSAGE_BYTES),
+            )
+            .prepare()
+            .into_axum_router();
+        let pages = Router::new().route("/healthz", get("ok\n"));
+        Self { grpc, pages, access, calls: Arc::new(Semaphore::new(CALLS)) }
+    }
+
+    pub(super) async fn answer(self, request: Request<Body>) -> Result<Response, Infallible> {
+        let headers = request.headers();
+        let grpc = headers
+            .get(CONTENT_TYPE)
+            .is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"));
+        // A web page can imitate a call, but only over HTTP/1 or with its origin on it.
+        if !grpc || request.version() != Version::HTTP_2 || headers.contains_key(ORIGIN) {
+            return self.pages.oneshot(request).await;
+        }
+        let service = request.uri().path().split('/').nth(1).unwrap_or_default();
+        if service != tonic_health::pb::health_server::SERVICE_NAME
+            && !self.access.admits_bearer(headers)
+        {
+            let message = "the token is missing or wrong; set EVOHERD_TOKEN or give --token-file";
+            return Ok(Status::unauthenticated(message).into_http());
+        }
+        if service != coordinator_service_server::SERVICE_NAME {
+            return self.grpc.oneshot(request).await;
+        }
+        let call = async {
+            let _permit = self.calls.acquire().await;
+            self.grpc.oneshot(request).await
+        };
+        let late = |_| Ok(Status::deadline_exceeded("the request took over 5 minutes").into_http());
+        tokio::time::timeout(CALL_TIME, call).await.unwrap_or_else(late)
+    }
+}
