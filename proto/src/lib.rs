@@ -2,6 +2,7 @@
 
 mod client;
 pub mod dial;
+pub mod trace;
 mod work;
 
 use std::time::Duration;

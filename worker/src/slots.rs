@@ -4,11 +4,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use evoherd_proto::trace;
 use evoherd_proto::v1::{self, work_request::Message as Request};
 use evoherd_shared::evaluator::Score;
 use evoherd_shared::problems::Scorer;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
+use tracing::Span;
+use tracing::field::Empty;
 
 use crate::definition::Definition;
 use crate::evaluators::{Evaluators, Fault, Runner, Work};
@@ -80,13 +83,39 @@ impl Slot {
             let scores = if job.leaving.is_cancelled() || job.withdrawn.is_cancelled() {
                 None
             } else {
-                self.score(&job)
+                let span = self.span(&job);
+                self.score(&job).inspect(|scores| {
+                    span.record("failures", scores.failures.len() as i64);
+                    if let Some(failure) = scores.failures.first() {
+                        span.record("otel.status_description", &failure.message);
+                    }
+                })
             };
             let answer =
                 scores.map_or(Request::Returned(v1::Returned { batch_id }), Request::Scores);
             // If the session has ended, the coordinator has queued the batch again.
             let _ = job.done.blocking_send((batch_id, answer));
         }
+    }
+
+    /// The batch's span, if it belongs to a generation that is being traced.
+    fn span(&self, job: &Job) -> Span {
+        let Some(carrier) = trace::carrier().filter(|_| !job.batch.traceparent.is_empty()) else {
+            return Span::none();
+        };
+        let span = tracing::info_span!(
+            target: trace::TARGET,
+            parent: None,
+            "batch",
+            otel.kind = "consumer",
+            slot = i64::from(self.number),
+            simulations = (job.batch.genomes.len() / job.definition.stride) as i64,
+            waited_seconds = job.arrived.elapsed().as_secs_f64(),
+            failures = Empty,
+            otel.status_description = Empty,
+        );
+        (carrier.adopt)(&span, &job.batch.traceparent);
+        span
     }
 
     /// Gives nothing if the batch is to be handed back.
