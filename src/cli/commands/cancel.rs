@@ -1,0 +1,23 @@
+use crate::Error;
+use crate::cli::flags::Subject;
+use crate::cli::place::Place;
+use crate::cli::{Context, Exit, follow};
+use crate::client::Steer;
+
+/// Ends an experiment for good, and keeps its results so far
+#[derive(clap::Args, serde::Serialize)]
+pub(in crate::cli) struct Cancel {
+    /// Prints its progress as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    subject: Subject,
+}
+
+impl Cancel {
+    pub(super) async fn execute(self, context: &Context) -> Result<Exit, Error> {
+        let place = Place::new(&context.settings, &self.subject.place)?;
+        follow::steer(&place, self.subject.id, Steer::Cancel, self.json).await
+    }
+}

@@ -1,0 +1,157 @@
+use std::io::{BufRead, BufReader, IsTerminal, Read, stdin};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use evoherd_shared::experiment::plain;
+use evoherd_shared::limits::{FILE_BYTES, MIB};
+use evoherd_shared::problems::{self, Problem, Scorer};
+use evoherd_worker::{Fault, Runner};
+use serde_json::{Value, json};
+
+use crate::cli::flags::{EvaluatorFlags, ExperimentFlags};
+use crate::cli::show::words::{indent, line, number};
+use crate::cli::{Context, Exit, output};
+use crate::{Error, Score};
+
+/// For an outside evaluator to be ended, and its scratch folder removed.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// Scores genomes in this process, and says what they mean
+///
+/// It opens no data folder. The exit status is 1 if an evaluation fails.
+#[derive(clap::Args, serde::Serialize)]
+#[command(after_help = "Example:\n  evoherd eval car 0xC5A03C --set problem.track=Monza.csv")]
+pub(in crate::cli) struct Eval {
+    #[command(flatten)]
+    #[serde(skip)]
+    experiment: ExperimentFlags,
+    /// As results write them; with none, each line of stdin is one
+    #[arg(value_name = "GENOME")]
+    genomes: Vec<String>,
+    /// The simulation's seed, for a noisy problem
+    #[arg(long, value_name = "N", default_value = "0")]
+    #[arg(value_parser = clap::value_parser!(u32).range(..1 << 31))]
+    seed: u32,
+    /// Prints a line of JSON for each genome
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    evaluators: EvaluatorFlags,
+}
+
+type Genomes<'a> = Box<dyn Iterator<Item = Result<Vec<u8>, Error>> + 'a>;
+
+impl Eval {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit, Error> {
+        let (problem, evaluators) = (self.problem()?, context.settings.evaluators()?);
+        if let Scorer::Custom(custom) = problem.scorer() {
+            evaluators.require(custom.evaluator()).map_err(Error::Input)?;
+        }
+        let genomes: Genomes<'_> = if self.genomes.is_empty() {
+            Box::new(from_stdin(&*problem))
+        } else {
+            let all = self.genomes.iter().map(|text| read(&*problem, text).map_err(Error::Input));
+            Box::new(all.collect::<Result<Vec<_>, _>>()?.into_iter().map(Ok))
+        };
+        let (mut runner, mut exit) = (Runner::new(evaluators), Exit::Done);
+        let interrupt = context.interrupt.catch(GRACE);
+        for genome in genomes {
+            let genome = genome?;
+            let score = runner.evaluate(&problem, &genome, self.seed, &interrupt);
+            match score {
+                Ok(_) => {}
+                Err(Fault::Withdrawn) => break,
+                Err(_) => exit = Exit::Failed,
+            }
+            if self.print(&*problem, &genome, score)?.is_break() {
+                break;
+            }
+        }
+        Ok(if interrupt.is_cancelled() { Exit::Interrupted } else { exit })
+    }
+
+    fn problem(&self) -> Result<Arc<dyn Problem>, Error> {
+        let (source, plan) = self.experiment.read()?.load()?;
+        let [planned] = &plan.problems[..] else {
+            return Err(Error::Input(format!(
+                "{} sweeps {} problems; choose one with --set problem.KEY=VALUE",
+                source.label,
+                plan.problems.len()
+            )));
+        };
+        problems::build(&planned.table, &source.files).map_err(|e| Error::Input(e.to_string()))
+    }
+
+    fn print(
+        &self,
+        problem: &dyn Problem,
+        genome: &[u8],
+        score: Result<Score, Fault>,
+    ) -> Result<ControlFlow<()>, Error> {
+        let written = problem.write_genome(genome);
+        match (score, self.json) {
+            (Ok(score), true) => output::json(&json!({
+                "genome": written,
+                "fitness": score.fitness(),
+                "solved": score.is_solved(),
+                "details": problem.details(genome, self.seed),
+            })),
+            (Err(fault), true) => output::json(&json!({
+                "genome": written,
+                "fitness": null,
+                "solved": false,
+                "details": {},
+                "error": fault.to_string(),
+            })),
+            (Ok(score), false) => output::lines(format_args!(
+                "{}: fitness {}{}{}",
+                line(&plain(&written), 200),
+                number(score.fitness()),
+                if score.is_solved() { ", solved" } else { "" },
+                indent(&problem.describe(genome, self.seed))
+            )),
+            (Err(fault), false) => output::lines(format_args!(
+                "{}: failed{}",
+                line(&plain(&written), 200),
+                indent(&fault.to_string())
+            )),
+        }
+    }
+}
+
+/// Takes a genome bare, or in the quotes that JSON and CSV put around it.
+fn read(problem: &dyn Problem, text: &str) -> Result<Vec<u8>, String> {
+    let text = text.trim();
+    let unquoted = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let bare = unquoted.map_or_else(|| text.to_owned(), |inner| inner.replace("\"\"", "\""));
+    problem
+        .read_genome(&Value::String(bare))
+        .map_err(|cause| format!("`{}` is not a genome of this problem: {cause}", line(text, 60)))
+}
+
+/// A line at a time, so that another program can wait for each answer.
+fn from_stdin(problem: &dyn Problem) -> impl Iterator<Item = Result<Vec<u8>, Error>> {
+    if stdin().is_terminal() {
+        output::note("Type a genome on each line. Ctrl-D ends.");
+    }
+    let mut input = BufReader::new(DecodeReaderBytesBuilder::new().build(stdin()));
+    let mut next = move || {
+        let mut text = String::new();
+        match input.by_ref().take(FILE_BYTES as u64 + 1).read_line(&mut text) {
+            Ok(0) => None,
+            Ok(1..=FILE_BYTES) => Some(Ok(text)),
+            Ok(_) => Some(Err(format!("it is over the limit of {} MiB", FILE_BYTES / MIB))),
+            Err(error) => Some(Err(error.to_string())),
+        }
+    };
+    let lines = (1_u64..).map_while(move |number| Some((number, next()?)));
+    lines.filter(|(_, text)| !text.as_ref().is_ok_and(|text| text.trim().is_empty())).map(
+        move |(number, text)| {
+            text.and_then(|text| read(problem, &text))
+                .map_err(|cause| Error::Input(format!("stdin, line {number}: {cause}")))
+        },
+    )
+}

@@ -1,0 +1,25 @@
+use crate::Error;
+use crate::cli::flags::Subject;
+use crate::cli::follow::Printer;
+use crate::cli::place::{Need, Place};
+use crate::cli::{Context, Exit};
+
+/// Prints an experiment's results so far
+#[derive(clap::Args, serde::Serialize)]
+pub(in crate::cli) struct Status {
+    /// Prints the results as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    subject: Subject,
+}
+
+impl Status {
+    pub(super) async fn execute(self, context: &Context) -> Result<Exit, Error> {
+        let place = Place::new(&context.settings, &self.subject.place)?;
+        let printer = Printer::new(self.json);
+        let print = async |client: &_, id| printer.print(client, &place, id).await;
+        place.ask_about(self.subject.id, Need::Read, print).await.map(|()| Exit::Done)
+    }
+}

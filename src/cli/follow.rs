@@ -1,0 +1,245 @@
+//! Setting an experiment going, following it to its end, and printing its results.
+
+use evoherd_shared::experiment::{Plan, Source};
+use evoherd_shared::status::{Progress, State};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::flags::{self, FollowFlags};
+use super::interrupt::TIME_TO_STOP;
+use super::output::{self, note};
+use super::place::{Need, Place, quoted};
+use super::settings::Settings;
+use super::{Context, Exit, show};
+use crate::client::{Client, Download, Steer, Text};
+use crate::{Error, LocalCluster, LocalClusterBuilder};
+
+pub(super) enum Start {
+    Submit(Box<(Source, Plan)>),
+    Steer(u64, Steer),
+}
+
+impl Start {
+    async fn send(&self, client: &Client) -> Result<Progress, Error> {
+        match self {
+            Self::Submit(loaded) => client.submit(&loaded.0).await,
+            Self::Steer(id, steer) => client.steer(*id, *steer).await,
+        }
+    }
+}
+
+/// What `run`, `resume` and `extend` do.
+pub(super) async fn start(
+    context: &Context,
+    place: &Place<'_>,
+    start: Start,
+    flags: &FollowFlags,
+) -> Result<Exit, Error> {
+    // A second `run` does not go through the owner: starting tells it who that is.
+    let served = if let Start::Submit(_) = start { place.is_cluster() } else { place.is_served() };
+    if flags.detach && !served {
+        return Err(Error::Input(
+            "--detach needs a cluster to leave the experiment with: start `evoherd coordinator` \
+             and give --coordinator URL"
+                .to_owned(),
+        ));
+    } else if !served {
+        return embed(context, place, start, flags).await;
+    } else if let Some(flag) = flags::given(&flags.embedded).keys().next() {
+        return Err(Error::Input(format!(
+            "--{} is for an embedded cluster, and this goes to a coordinator that is running; its \
+             workers are started with `evoherd worker`",
+            flag.replace('_', "-")
+        )));
+    }
+    let progress = place.ask(Need::Change, async |client| start.send(client).await).await?;
+    match (flags.detach, flags.json) {
+        (true, true) => drop(output::json(&progress)?),
+        (true, false) => {
+            let _ = output::lines(progress.id)?;
+            note(format_args!("Follow it with: {}", place.command("wait", progress.id)));
+        }
+        (false, _) => {
+            note(format_args!("Experiment {} ({})", progress.id, progress.name));
+            return wait(context, place, progress.id, flags.json).await;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+/// Follows an experiment that another process runs. A signal only stops the watching.
+pub(super) async fn wait(
+    context: &Context,
+    place: &Place<'_>,
+    id: u64,
+    json: bool,
+) -> Result<Exit, Error> {
+    let (printer, watched) = (Printer::new(json), std::cell::Cell::new(id));
+    let following = place.ask_about(id, Need::Read, async |client, id| {
+        watched.set(id);
+        let progress = show::progress::watch(client, id).await?;
+        printer.print(client, place, id).await.map(|()| progress)
+    });
+    match context.interrupt.catch(TIME_TO_STOP).run_until_cancelled(following).await {
+        Some(progress) => Ok(conclude(&progress?, &place.command("resume", watched.get()))),
+        None => {
+            if watched.get() != 0 {
+                let command = place.command("wait", watched.get());
+                note(format_args!("The experiment goes on. Follow it with: {command}"));
+            }
+            Ok(Exit::Interrupted)
+        }
+    }
+}
+
+async fn embed(
+    context: &Context,
+    place: &Place<'_>,
+    start: Start,
+    flags: &FollowFlags,
+) -> Result<Exit, Error> {
+    let builder = builder(&context.settings)?;
+    match &start {
+        Start::Submit(loaded) => builder.require_all(&loaded.1)?,
+        Start::Steer(id, steer) => require_stored(place, &builder, *id, *steer).await?,
+    }
+    let interrupt = context.interrupt.catch(TIME_TO_STOP);
+    let cluster = builder.start().await?;
+    let follow = async {
+        let (client, progress) = (&cluster.client, start.send(&cluster.client).await?);
+        let Progress { id, name, .. } = &progress;
+        note(format_args!("Experiment {id} ({name}), dashboard at {}/", cluster.url()));
+        let resume = resume_command(place, *id, flags);
+        match interrupt.run_until_cancelled(show::progress::watch(client, *id)).await {
+            Some(progress) => {
+                let progress = progress?;
+                Printer::new(flags.json).print(client, place, *id).await?;
+                Ok((conclude(&progress, &resume), None))
+            }
+            None => Ok::<_, Error>((Exit::Interrupted, Some(resume))),
+        }
+    };
+    let followed = follow.await;
+    // Stopping pauses whatever still runs.
+    let stopped = cluster.stop().await;
+    let (exit, resume) = followed?;
+    stopped?;
+    if let Some(resume) = resume {
+        note(format_args!("Paused. Go on with: {resume}"));
+    }
+    Ok(exit)
+}
+
+fn builder(settings: &Settings) -> Result<LocalClusterBuilder, Error> {
+    let mut builder =
+        LocalCluster::builder().workers(settings.workers.unwrap_or(1)).data(settings.folder());
+    if let Some(slots) = settings.slots {
+        builder = builder.slots(slots);
+    }
+    if let Some(address) = &settings.listen {
+        builder = builder.listen(address);
+    }
+    builder.worker.token = settings.token()?;
+    builder.worker.evaluators = settings.evaluators()?;
+    builder.embedded = true;
+    builder.allow_anonymous = settings.allow_anonymous;
+    builder.allow_hosts = settings.allow_hosts();
+    Ok(builder)
+}
+
+/// Refuses, before anything changes, a stored experiment whose evaluator is not offered.
+async fn require_stored(
+    place: &Place<'_>,
+    builder: &LocalClusterBuilder,
+    id: u64,
+    steer: Steer,
+) -> Result<(), Error> {
+    #[derive(Deserialize)]
+    struct Stored {
+        state: State,
+        settings: Value,
+    }
+    let Stored { state, settings } =
+        place.ask_about(id, Need::Read, async |client, id| client.outcome(id).await).await?;
+    if matches!(steer, Steer::Resume) && !matches!(state, State::Paused | State::Failed) {
+        return Ok(());
+    }
+    let swept = settings["variants"].as_array().into_iter().flatten();
+    let names =
+        swept.map(|own| &own["problem.evaluator"]).chain([&settings["problem"]["evaluator"]]);
+    names.filter_map(Value::as_str).try_for_each(|name| builder.require(name))
+}
+
+/// With the flags of this embedded cluster, as its evaluators are stored nowhere.
+fn resume_command(place: &Place<'_>, id: u64, flags: &FollowFlags) -> String {
+    let mut command = place.command("resume", id);
+    for (key, value) in flags::given(&flags.embedded) {
+        for value in value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice) {
+            command += &format!(" --{}", key.replace('_', "-"));
+            if !value.is_boolean() {
+                command += &format!(" {}", quoted(&evoherd_shared::experiment::plain(value)));
+            }
+        }
+    }
+    command
+}
+
+/// Says why an experiment did not finish, if it did not.
+fn conclude(progress: &Progress, resume: &str) -> Exit {
+    let Progress { id, state, message, .. } = progress;
+    let cause = if message.is_empty() { String::new() } else { format!(": {message}") };
+    match state {
+        State::Finished => return Exit::Done,
+        State::Failed => note(format_args!("Experiment {id} failed{cause}")),
+        State::Paused => {
+            note(format_args!("Experiment {id} is paused{cause}\nGo on with: {resume}"))
+        }
+        _ => note(format_args!("Experiment {id} is {state}{cause}")),
+    }
+    Exit::Failed
+}
+
+/// Prints an experiment's results, once however often it is tried.
+pub(super) struct Printer {
+    json: Option<Download<'static>>,
+}
+
+impl Printer {
+    pub(super) fn new(json: bool) -> Self {
+        Self { json: json.then(|| Download::new(output::data)) }
+    }
+
+    pub(super) async fn print(
+        &self,
+        client: &Client,
+        place: &Place<'_>,
+        id: u64,
+    ) -> Result<(), Error> {
+        match &self.json {
+            Some(download) => client.download(id, Text::Outcome, download).await,
+            None => {
+                let export = place.command("export", id);
+                output::lines(show::outcome::describe(&client.outcome(id).await?, &export))
+                    .map(drop)
+            }
+        }
+    }
+}
+
+/// What `pause`, `cancel` and `delete` do.
+pub(super) async fn steer(
+    place: &Place<'_>,
+    id: u64,
+    steer: Steer,
+    json: bool,
+) -> Result<Exit, Error> {
+    let progress =
+        place.ask_about(id, Need::Change, async |client, id| client.steer(id, steer).await).await?;
+    let Progress { id, name, state, .. } = &progress;
+    let _ = match steer {
+        _ if json => output::json(&progress),
+        Steer::Delete => output::lines(format_args!("Experiment {id} ({name}) is deleted")),
+        _ => output::lines(format_args!("Experiment {id} ({name}) is {state}")),
+    }?;
+    Ok(Exit::Done)
+}

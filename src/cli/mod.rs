@@ -1,0 +1,87 @@
+//! The command line. It is no part of the library's interface.
+
+mod commands;
+mod flags;
+mod follow;
+mod interrupt;
+mod output;
+mod place;
+mod settings;
+mod show;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::commands::Command;
+use self::interrupt::Interrupt;
+use self::settings::Settings;
+use crate::Error;
+use crate::telemetry::{self, LogFormat};
+use crate::worker::cores;
+
+/// These only move messages: simulations, breeding and the store have threads of their own.
+const MOST_RUNTIME_THREADS: u32 = 4;
+
+/// Genetic algorithms whose fitness comes from a simulation, on one machine or a cluster.
+#[derive(Parser)]
+#[command(name = "evoherd", version, after_help = AFTER_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// A TOML file of settings, under EVOHERD_* variables and flags
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Process")]
+    config: Option<PathBuf>,
+    /// How logs are written to stderr; RUST_LOG chooses which [default: text]
+    #[arg(long, global = true, value_name = "FORMAT", help_heading = "Process")]
+    log_format: Option<LogFormat>,
+}
+
+const AFTER_HELP: &str = "\
+Start with:
+  evoherd run car                  evolve a car that laps a track
+  evoherd init grid > grid.toml    an experiment file to edit
+
+Exit status: 0 done, 1 failed, 2 bad input, 130 interrupted.";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    BadInput = 2,
+    Interrupted = 130,
+}
+
+/// What every command is given.
+struct Context {
+    settings: Settings,
+    interrupt: Interrupt,
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let exit = execute(Arguments::parse()).unwrap_or_else(|error| {
+        output::note(format_args!("error: {error}"));
+        if matches!(error, Error::Input(_)) { Exit::BadInput } else { Exit::Failed }
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn execute(Arguments { command, config, log_format }: Arguments) -> Result<Exit, Error> {
+    let mut flags = evoherd_shared::settings::write(&command);
+    flags["log_format"] = evoherd_shared::settings::write(&log_format);
+    let settings = Settings::load(config, &flags)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(cores().min(MOST_RUNTIME_THREADS) as usize)
+        .enable_all()
+        .build()
+        .map_err(|error| Error::Failed(format!("cannot start the runtime: {error}")))?;
+    let exit = runtime.block_on(async {
+        telemetry::install(settings.log_format.unwrap_or_default(), command.log_level());
+        command.execute(&Context { settings, interrupt: Interrupt::install()? }).await
+    });
+    // Everything is saved by now, and a name look-up or an abandoned export may still be blocking.
+    runtime.shutdown_background();
+    exit
+}

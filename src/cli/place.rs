@@ -1,0 +1,152 @@
+//! Finding the coordinator that a command talks to: a cluster's, a folder's owner, or one of its own.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use evoherd_coordinator::{Mode, store};
+use evoherd_proto::dial::Target;
+
+use super::flags::PlaceFlags;
+use super::output::note;
+use super::settings::Settings;
+use crate::Error;
+use crate::client::{Client, random_key};
+use crate::cluster::{self, FREE_PORT};
+
+/// Longer than an owner takes to stop.
+const OWNER_LEAVES: Duration = Duration::from_secs(12);
+const LOOK_AGAIN: Duration = Duration::from_millis(20);
+
+pub(super) struct Place<'a> {
+    settings: &'a Settings,
+    cluster: Option<Client>,
+    /// The flags that lead back here.
+    flags: String,
+}
+
+/// What a command does to a folder that has no owner.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Need {
+    Read,
+    Change,
+}
+
+impl<'a> Place<'a> {
+    pub(super) fn new(settings: &'a Settings, given: &PlaceFlags) -> Result<Self, Error> {
+        let url = settings.coordinator.as_deref().filter(|url| !url.is_empty());
+        let target = url.map(|url| settings.target(url)).transpose()?;
+        let flags = match (&target, &settings.data) {
+            (Some(target), _) => format!(" --coordinator {}", quoted(target.url())),
+            (None, Some(folder)) => format!(" --data {}", quoted(&folder.to_string_lossy())),
+            (None, None) => String::new(),
+        };
+        if let (Some(target), Some(_)) = (&target, &given.data) {
+            note(format_args!("--data is not used: this goes to the cluster at {}", target.url()));
+        }
+        let cluster = target.map(|target| Client::new(&target, settings.patience()));
+        Ok(Self { settings, cluster, flags })
+    }
+
+    pub(super) fn is_cluster(&self) -> bool {
+        self.cluster.is_some()
+    }
+
+    /// Whether a coordinator is running here.
+    pub(super) fn is_served(&self) -> bool {
+        self.is_cluster() || store::owner_of(self.settings.folder()).is_some()
+    }
+
+    /// Whether this is a folder in which nothing has ever been run.
+    pub(super) fn is_empty(&self) -> bool {
+        !self.is_served() && !store::exists(self.settings.folder())
+    }
+
+    pub(super) fn refuse_empty(&self) -> Result<(), Error> {
+        match self.is_empty() {
+            true => Err(Error::Input(format!(
+                "no experiment has been run in {}; give another folder with --data, or a cluster \
+                 with --coordinator",
+                self.settings.folder().display()
+            ))),
+            false => Ok(()),
+        }
+    }
+
+    /// A command line for the user to copy.
+    pub(super) fn command(&self, command: &str, id: u64) -> String {
+        format!("evoherd {command} {id}{}", self.flags)
+    }
+
+    /// Does `work`, and starts it again if a folder's owner leaves meanwhile.
+    pub(super) async fn ask<T>(
+        &self,
+        need: Need,
+        work: impl AsyncFn(&Client) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        if let Some(client) = &self.cluster {
+            return work(client).await;
+        }
+        let mut silent_since = None;
+        while let Some(owner) = store::owner_of(self.settings.folder()) {
+            let client = Client::new(&self.target_of(&owner.url)?, Duration::ZERO);
+            let result = work(&client).await;
+            if client.was_answered() {
+                silent_since = None;
+            }
+            match result {
+                Err(Error::Unreachable(cause)) => {
+                    let waited = silent_since.get_or_insert_with(Instant::now).elapsed();
+                    if waited > OWNER_LEAVES.min(self.settings.patience()) {
+                        let (process, folder) = (owner.process, self.settings.folder().display());
+                        let cause = format!("process {process} owns {folder}, but {cause}");
+                        return Err(Error::Unreachable(cause));
+                    }
+                    tokio::time::sleep(LOOK_AGAIN).await;
+                }
+                result => return result,
+            }
+        }
+        self.refuse_empty()?;
+        let (mode, token) = match need {
+            // Nobody else has any business with it.
+            Need::Read => (Mode::ReadOnly, Some(random_key())),
+            Need::Change => (Mode::Embedded, self.settings.token()?),
+        };
+        let mut own = evoherd_coordinator::Settings::new(self.settings.folder(), mode);
+        (own.listen, own.token) = (FREE_PORT.to_owned(), token);
+        let (coordinator, client) = cluster::start_with_client(own).await?;
+        let result = work(&client).await;
+        drop(client);
+        let stopped = cluster::stop(coordinator).await;
+        result.and_then(|answer| stopped.map(|()| answer))
+    }
+
+    /// As [`Place::ask`], about one experiment: `last` is looked up once.
+    pub(super) async fn ask_about<T>(
+        &self,
+        id: u64,
+        need: Need,
+        work: impl AsyncFn(&Client, u64) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let id = Cell::new(id);
+        self.ask(need, async |client| {
+            id.set(client.progress(id.get()).await?.id);
+            work(client, id.get()).await
+        })
+        .await
+    }
+
+    fn target_of(&self, owner: &str) -> Result<Target, Error> {
+        match owner.starts_with("https:") {
+            true => self.settings.target(owner),
+            false => {
+                Target::new(owner, self.settings.token()?.as_deref(), None).map_err(Error::target)
+            }
+        }
+    }
+}
+
+/// One word for a shell.
+pub(super) fn quoted(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into)
+}

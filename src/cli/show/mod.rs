@@ -1,0 +1,7 @@
+//! What a person sees.
+
+pub(super) mod outcome;
+pub(super) mod progress;
+mod summary;
+pub(super) mod table;
+pub(super) mod words;

@@ -1,0 +1,80 @@
+//! Watching an experiment: a bar on a terminal, and elsewhere a line now and then.
+
+use std::convert::Infallible;
+use std::time::{Duration, Instant};
+
+use evoherd_shared::status::{Progress, State};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tokio::sync::watch;
+
+use super::words::{count, counted, duration, percent};
+use crate::Error;
+use crate::cli::output::note;
+use crate::client::Client;
+
+const FRAME: Duration = Duration::from_millis(100);
+/// A message is said once it has stood this long. Workers take a moment to join any embedded run.
+const SETTLED: Duration = Duration::from_secs(1);
+const BETWEEN_LINES: Duration = Duration::from_secs(60);
+const STEPS: u64 = 1000;
+
+/// Shows the progress until the experiment is no longer waiting or running.
+pub(in crate::cli) async fn watch(client: &Client, id: u64) -> Result<Progress, Error> {
+    let (sender, latest) = watch::channel(None);
+    let update = |progress: &Progress| drop(sender.send_replace(Some(progress.clone())));
+    tokio::select! {
+        last = client.watch(id, &update) => last,
+        never = draw(latest) => match never {},
+    }
+}
+
+async fn draw(latest: watch::Receiver<Option<Progress>>) -> Infallible {
+    let style = ProgressStyle::with_template("{bar:20} {wide_msg}").expect("the template is valid");
+    let bar = ProgressBar::new(STEPS).with_style(style).with_finish(ProgressFinish::AndClear);
+    let (mut message, mut said) = (String::new(), String::new());
+    let (mut since, mut last_line) = (Instant::now(), Instant::now());
+    let mut first = None;
+    loop {
+        tokio::time::sleep(FRAME).await;
+        let Some(progress) = latest.borrow().clone() else { continue };
+        if progress.message != message {
+            (message, since) = (progress.message.clone(), Instant::now());
+        } else if message != said && since.elapsed() >= SETTLED {
+            said.clone_from(&message);
+            if !said.is_empty() {
+                bar.suspend(|| note(format_args!("Experiment {}: {said}", progress.id)));
+            }
+        }
+        // The pace is that since it last waited.
+        first = first.or(Some((Instant::now(), progress.done)));
+        first = first.filter(|_| progress.state == State::Running);
+        let text = describe(&progress, first);
+        if !bar.is_hidden() {
+            bar.set_position((progress.done * STEPS as f64) as u64);
+            bar.set_message(text);
+        } else if last_line.elapsed() >= BETWEEN_LINES {
+            last_line = Instant::now();
+            note(text);
+        }
+    }
+}
+
+fn describe(progress: &Progress, first: Option<(Instant, f64)>) -> String {
+    let mut parts = vec![percent(progress.done)];
+    if progress.runs > 1 {
+        parts.push(format!("{}/{} runs", progress.runs_ended, progress.runs));
+    }
+    parts.push(counted(progress.evaluations, "evaluation"));
+    if progress.failures > 0 {
+        parts.push(format!("{} failed", count(progress.failures)));
+    }
+    match first {
+        Some((then, done)) if then.elapsed() >= SETTLED && progress.done > done => {
+            let pace = then.elapsed().as_secs_f64() / (progress.done - done);
+            parts.push(format!("{} left", duration(((1.0 - progress.done) * pace).ceil())));
+        }
+        Some(_) => {}
+        None => parts.push("waiting".to_owned()),
+    }
+    parts.join(", ")
+}

@@ -1,0 +1,115 @@
+//! The tables that compare variants.
+
+use evoherd_shared::experiment::plain;
+use serde_json::{Map, Value};
+
+use super::table::Table;
+use super::words::{count, hundredths, line, number};
+use crate::{Comparison, Outcome, Summary};
+
+/// A table of up to this many rows is shown whole.
+const WHOLE: usize = 40;
+/// A longer one is cut to this many.
+const CUT: usize = 20;
+const MOST_KEYS: usize = 8;
+const VALUE_WIDTH: usize = 24;
+
+pub(super) fn has_many_problems(outcome: &Outcome) -> bool {
+    let first = outcome.summary.first();
+    outcome.summary.iter().zip(first.into_iter().cycle()).any(|(each, first)| {
+        let swept = each.variant.iter().filter(|(key, _)| key.starts_with("problem."));
+        swept.into_iter().any(|(key, value)| first.variant.get(key) != Some(value))
+    })
+}
+
+pub(super) fn variants(outcome: &Outcome, export: &str) -> String {
+    let (mut rows, mut notes) = (Vec::from_iter(&outcome.summary), Vec::new());
+    if rows.iter().all(|row| row.runs == 0) {
+        return String::new();
+    }
+    if rows.len() > WHOLE {
+        let comparable = !has_many_problems(outcome);
+        if comparable {
+            let sign =
+                if outcome.settings["problem"]["direction"] == "minimize" { 1.0 } else { -1.0 };
+            let rank = |row: &Summary| row.median.map_or(f64::INFINITY, |median| sign * median);
+            let led = |row: &Summary| row.comparison.as_ref().is_none_or(|c| c.verdict != "leader");
+            rows.sort_by(|a, b| led(a).cmp(&led(b)).then(rank(a).total_cmp(&rank(b))));
+        }
+        notes.push(format!(
+            "These are the {} {CUT} of {} variants. For all: {export} --table summary",
+            if comparable { "best" } else { "first" },
+            count(rows.len() as u64)
+        ));
+        rows.truncate(CUT);
+    }
+    let any_solved = rows.iter().any(|row| row.solved > 0);
+    let many_runs = rows.iter().any(|row| row.runs > 1);
+    let to_solve = |quartiles: [Option<f64>; 3]| match quartiles[1] {
+        Some(median) => number(median),
+        None => if any_solved { "-" } else { "" }.to_owned(),
+    };
+    if any_solved {
+        notes.push("gens, evals: until half of the runs had a solution.".to_owned());
+    }
+    let table = with_keys(&rows, |row| &row.variant)
+        .right("runs", |row| count(row.runs))
+        .right("failed", |row| if row.failed > 0 { count(row.failed) } else { String::new() })
+        .right("median", |row| row.median.map(number).unwrap_or_default())
+        .left("quartiles", |row| match row.quartiles {
+            Some([lower, upper]) if many_runs => format!("{} to {}", number(lower), number(upper)),
+            _ => String::new(),
+        })
+        .right("solved (95% CI)", |row| match (row.solved_share, row.solved_interval) {
+            (Some(share), Some([low, high])) => {
+                format!("{}% ({}-{})", hundredths(share), hundredths(low), hundredths(high))
+            }
+            _ => String::new(),
+        })
+        .right("gens", |row| to_solve(row.generations_to_solve))
+        .right("evals", |row| to_solve(row.evaluations_to_solve))
+        .right("gap", |row| row.gap.map(number).unwrap_or_default())
+        .left("verdict", |row| row.comparison.as_ref().map(verdict).unwrap_or_default());
+    notes.insert(0, table.render());
+    notes.join("\n")
+}
+
+pub(super) fn overall(outcome: &Outcome) -> String {
+    let Some(first) = outcome.overall.first() else { return String::new() };
+    let mut rows = Vec::from_iter(&outcome.overall);
+    rows.sort_by(|a, b| a.mean_rank.total_cmp(&b.mean_rank));
+    let mut title = format!("Over all {} problems", count(first.problems));
+    if rows.len() > WHOLE {
+        title += &format!(", the best {CUT} of {}", count(rows.len() as u64));
+        rows.truncate(CUT);
+    }
+    let table = with_keys(&rows, |row| &row.variant)
+        .right("mean rank", |row| format!("{:.2}", row.mean_rank))
+        .left("verdict", |row| verdict(&row.comparison));
+    format!("{title}:\n{}", table.render())
+}
+
+/// A table that starts with a column for each swept key.
+fn with_keys<T>(rows: &[T], variant: impl Fn(&T) -> &Map<String, Value>) -> Table<'_, T> {
+    let mut keys: Vec<&str> = Vec::new();
+    for key in rows.iter().flat_map(|row| variant(row).keys()) {
+        if keys.len() < MOST_KEYS && !keys.contains(&key.as_str()) {
+            keys.push(key);
+        }
+    }
+    let short = |key: &'_ str| key.split_once('.').map_or(key, |(_, rest)| rest).to_owned();
+    keys.iter().fold(Table::new(rows), |table, key| {
+        let ambiguous = keys.iter().any(|other| other != key && short(other) == short(key));
+        let title = if ambiguous { (*key).to_owned() } else { short(key) };
+        let value = |row: &T| variant(row).get(*key).map(|value| line(&plain(value), VALUE_WIDTH));
+        table.left(&title, |row| value(row).unwrap_or_default())
+    })
+}
+
+fn verdict(comparison: &Comparison) -> String {
+    match (comparison.verdict.strip_suffix(" than the leader"), comparison.p_value) {
+        (Some(way), Some(..0.001)) => format!("{way} (p < 0.001)"),
+        (Some(way), Some(p)) => format!("{way} (p = {p:.3})"),
+        _ => comparison.verdict.clone(),
+    }
+}

@@ -1,0 +1,3 @@
+//! The cluster as users meet it: in this process through the library, and as real processes.
+
+mod support;
