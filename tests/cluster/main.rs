@@ -1,3 +1,4 @@
 //! The cluster as users meet it: in this process through the library, and as real processes.
 
+mod commands;
 mod support;

@@ -27,7 +27,7 @@ pub(super) fn for_reading(folder: &Path) -> Result<Connection, StoreError> {
 pub(super) fn check(folder: &Path) -> Result<bool, StoreError> {
     let file = super::file(folder);
     let inspect = || -> Result<(i64, i64, i64, String), StoreError> {
-        let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema), (SELECT * FROM pragma_quick_check(1))
+        let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema), (SELECT * FROM pragma_quick_check LIMIT 1)
                      FROM pragma_user_version, pragma_application_id";
         Ok(for_reading(folder)?.query_row(query, [], |row| row.try_into())?)
     };

@@ -1,0 +1,3 @@
+//! The commands, on a folder and on a cluster.
+
+mod folder;
