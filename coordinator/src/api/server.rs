@@ -59,6 +59,7 @@ impl Server {
             .prepare()
             .into_axum_router();
         let pages = Router::new().route("/healthz", get("ok\n"));
+        let pages = pages.merge(super::metrics::router(engine.clone(), access.clone()));
         Self { grpc, pages, access, calls: Arc::new(Semaphore::new(CALLS)) }
     }
 

@@ -113,6 +113,7 @@ impl Reactor {
                     problem.experiment,
                     run.key,
                     run.run.checkpoint().tally.scored,
+                    jobs,
                 );
                 self.dispatcher.enqueue(lane, number, jobs as u32);
             }

@@ -263,8 +263,8 @@ impl Reactor {
         );
         for (span, run) in spans.iter().filter_map(|span| Some((span, problem.run(span.run)?))) {
             run.sheet.pack(&run.run.question(), jobs(span), &mut genomes, &mut seeds);
-            if let Some(trace) = &run.trace {
-                traceparent.clone_from(&trace.traceparent);
+            if let Some(trace) = run.trace.as_ref().filter(|_| traceparent.is_empty()) {
+                traceparent = trace.for_batch();
             }
         }
         self.totals.batches += 1;
