@@ -17,7 +17,8 @@ impl Evaluator for Tour {
     fn evaluate(&self, genome: &Genome, _: u64, params: &Params) -> Result<Score, EvaluationError> {
         let radius = params["radius"].as_f64().ok_or("params.radius must be a number")?;
         let cities = genome.permutation()?;
-        let chord = |gap: usize| 2.0 * radius * (TAU / 2.0 * gap as f64 / cities.len() as f64).sin();
+        let chord =
+            |gap: usize| 2.0 * radius * (TAU / 2.0 * gap as f64 / cities.len() as f64).sin();
         let legs = cities.iter().zip(cities.iter().cycle().skip(1));
         let length: f64 = legs.map(|(from, to)| chord(from.abs_diff(*to))).sum();
         let shortest = chord(1) * cities.len() as f64;

@@ -1,4 +1,7 @@
-//! Where the binary's logs go. The library installs no subscriber.
+//! Where the binary's logs and spans go. The library installs no subscriber.
+
+#[cfg(feature = "otlp")]
+mod otlp;
 
 use std::io::{IsTerminal, stderr};
 
@@ -16,8 +19,16 @@ pub(crate) enum LogFormat {
     Json,
 }
 
-/// Logs to stderr whatever `RUST_LOG` asks for, or else `level` and above.
-pub(crate) fn install(format: LogFormat, level: LevelFilter) {
+/// Dropping it sends the last spans.
+pub(crate) struct Telemetry {
+    #[cfg(feature = "otlp")]
+    _export: Option<otlp::Export>,
+}
+
+/// Logs to stderr whatever `RUST_LOG` asks for, or else `level` and above. Exports spans as
+/// `service` if the environment names a collector.
+#[cfg_attr(not(feature = "otlp"), expect(unused_variables))]
+pub(crate) fn install(format: LogFormat, level: LevelFilter, service: &'static str) -> Telemetry {
     let filter = EnvFilter::builder().with_default_directive(level.into()).from_env_lossy();
     // Its complaint about a closed stderr would go to stderr, and panic.
     let logs = fmt::layer().with_writer(stderr).log_internal_errors(false);
@@ -26,5 +37,17 @@ pub(crate) fn install(format: LogFormat, level: LevelFilter) {
         LogFormat::Text => logs.with_target(false).with_ansi(false).boxed(),
         LogFormat::Json => logs.json().flatten_event(true).boxed(),
     };
-    tracing_subscriber::registry().with(logs.with_filter(filter)).init();
+    let subscriber = tracing_subscriber::registry().with(logs.with_filter(filter));
+    #[cfg(feature = "otlp")]
+    {
+        let export = otlp::Export::from_environment(service);
+        subscriber.with(export.iter().flatten().next().map(otlp::Export::layer)).init();
+        let export = export.inspect_err(|cause| tracing::error!("no traces are exported: {cause}"));
+        Telemetry { _export: export.unwrap_or_default() }
+    }
+    #[cfg(not(feature = "otlp"))]
+    {
+        subscriber.init();
+        Telemetry {}
+    }
 }

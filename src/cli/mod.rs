@@ -77,8 +77,9 @@ fn execute(Arguments { command, config, log_format }: Arguments) -> Result<Exit,
         .enable_all()
         .build()
         .map_err(|error| Error::Failed(format!("cannot start the runtime: {error}")))?;
+    let format = settings.log_format.unwrap_or_default();
+    let _telemetry = telemetry::install(format, command.log_level(), command.service());
     let exit = runtime.block_on(async {
-        telemetry::install(settings.log_format.unwrap_or_default(), command.log_level());
         command.execute(&Context { settings, interrupt: Interrupt::install()? }).await
     });
     // Everything is saved by now, and a name look-up or an abandoned export may still be blocking.

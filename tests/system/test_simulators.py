@@ -2,6 +2,8 @@
 
 import csv
 import io
+import json
+import math
 import os
 import signal
 import sys
@@ -10,7 +12,7 @@ from pathlib import Path
 
 import gymnasium
 import pytest
-from conftest import ROOT, wait_until
+from conftest import ROOT, execute, wait_until
 
 EXAMPLES = ROOT / "examples"
 
@@ -130,6 +132,19 @@ def test_a_python_worker_needs_only_the_proto_file(evoherd, processes, tmp_path)
     )
     local = evoherd.json("run", sphere, "--evaluator", "sphere=python3 sphere.py")
     assert remote["runs"] == local["runs"]
+
+
+def test_a_rust_worker_serves_a_stock_coordinator(evoherd, coordinator, processes):
+    # With --workspace, this is what `cargo test --workspace` has already built.
+    build = ("cargo", "build", "--locked", "--workspace", "--example", "rust_worker")
+    messages = execute(*build, "--message-format=json", cwd=ROOT, timeout=1200).stdout
+    [example] = filter(None, (json.loads(line).get("executable") for line in messages.splitlines()))
+    worker = processes.start(example, coordinator.url)
+    tour = ("run", EXAMPLES / "rust_worker.toml", "--seeds", 3)
+    outcome = evoherd.json(*tour, "--coordinator", coordinator.url)
+    assert outcome["summary"][0]["median"] == pytest.approx(100 * math.sin(math.pi / 50), rel=0.01)
+    worker.send_signal(signal.SIGINT)
+    assert worker.wait(30) == 0
 
 
 def test_a_noisy_program_has_one_answer_on_one_slot_and_on_eight(evoherd, game):

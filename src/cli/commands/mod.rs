@@ -60,6 +60,15 @@ impl Command {
         }
     }
 
+    /// What its spans are exported under.
+    pub(super) fn service(&self) -> &'static str {
+        match self {
+            Self::Coordinator(_) => "evoherd-coordinator",
+            Self::Worker(_) => "evoherd-worker",
+            _ => "evoherd",
+        }
+    }
+
     pub(super) async fn execute(self, context: &Context) -> Result<Exit, Error> {
         match self {
             Self::Run(command) => command.execute(context).await,

@@ -1,0 +1,99 @@
+//! Shell scripts as evaluators of real processes.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, digests, wait_for, wait_until};
+
+const EXPERIMENT: &str = "[problem]\nkind = 'custom'\nevaluator = 'game'
+    genome = { kind = 'integers', length = 1, min = 0, max = 1000000 }
+    [algorithm]\npopulation = 8\ninitial = [[1], [13]]\n[stop]\ngenerations = 0";
+const OFFER: &str = "--evaluator 'game=sh game.sh'";
+
+/// The script runs `body` with `$id` and `$gene` set, and then answers with the gene.
+fn game(body: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("game.toml", EXPERIMENT);
+    let script = r#"while read -r line; do
+        id=${line#*:}; id=${id%%,*}; gene=${line#*[}; gene=${gene%%]*}
+        BODY
+        echo "{\"fitness\": $gene}"
+    done"#;
+    sandbox.write("game.sh", script.replace("BODY", body));
+    sandbox
+}
+
+fn notes(sandbox: &Sandbox, name: &str) -> Vec<String> {
+    let text = std::fs::read_to_string(sandbox.path(name)).unwrap_or_default();
+    text.lines().map(str::to_owned).collect()
+}
+
+fn only_failure(outcome: &Value) -> &str {
+    assert_eq!(
+        (&outcome["state"], &outcome["runs"][0]["failures"]),
+        (&json!("finished"), &json!(1))
+    );
+    assert_eq!(outcome["failures"][0]["genome"], json!([13]));
+    outcome["failures"][0]["message"].as_str().unwrap()
+}
+
+#[test]
+fn a_crashing_candidate_is_set_aside_with_its_error_output() {
+    let sandbox = game("[ $gene = 13 ] && echo 'bad luck' >&2 && echo try >>tries && exit 7");
+    let outcome = sandbox.json(&format!("run game.toml --slots 1 {OFFER}"));
+    assert!(only_failure(&outcome).ends_with("(exit status: 7); its last lines:\nbad luck"));
+    assert_eq!(notes(&sandbox, "tries").len(), 3);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_stuck_evaluation_loses_its_process_tree_at_the_deadline() {
+    let sandbox = game("[ $gene = 13 ] && { setsid sleep 600 & echo $! >>tree; wait; }");
+    let outcome = sandbox.json(&format!("run game.toml --set problem.timeout_s=1 {OFFER}"));
+    assert_eq!(only_failure(&outcome), "timed out after 1 s");
+    assert_eq!(notes(&sandbox, "tree").len(), 3);
+    for process in notes(&sandbox, "tree") {
+        let stat = || std::fs::read_to_string(format!("/proc/{process}/stat")).ok();
+        wait_until("its end", || stat().is_none_or(|stat| stat.contains(") Z ")));
+    }
+}
+
+#[test]
+fn a_broken_worker_costs_no_genome_anything() {
+    let sandbox = game(":");
+    let unbroken = sandbox.json(&format!("run game.toml {OFFER}"));
+    let coordinator = sandbox.coordinator("");
+    let cluster = format!("--coordinator {}", coordinator.url);
+    sandbox.json(&format!("run game.toml --detach {cluster}"));
+    assert!(sandbox.json(&format!("status 1 {cluster}"))["message"].to_string().contains("game"));
+
+    let _broken = sandbox.worker(&coordinator.url, "--evaluator 'game=sh missing.sh'");
+    let status = wait_for("the evaluator to be found broken", || {
+        let status = sandbox.json(&format!("status 1 {cluster}"));
+        status["message"].to_string().contains("missing.sh").then_some(status)
+    });
+    assert_eq!(status["state"], "waiting");
+    sandbox.run(&format!("workers {cluster}")).expect(0).prints("missing.sh");
+
+    let _sound = sandbox.worker(&coordinator.url, OFFER);
+    let outcome = sandbox.json(&format!("wait 1 {cluster}"));
+    assert_eq!(outcome["runs"][0]["failures"], 0);
+    assert_eq!(digests(&outcome), digests(&unbroken));
+}
+
+#[test]
+fn evaluations_that_write_files_do_not_collide() {
+    let sandbox = game(
+        r#"echo $id >>ids; echo "$EVOHERD_SCRATCH" >>folders
+        echo $gene >"$EVOHERD_SCRATCH/in"; sleep 0.02; read -r gene <"$EVOHERD_SCRATCH/in""#,
+    );
+    let run = format!("run game.toml --set algorithm.population=40 {OFFER} --workers");
+    let crowded = sandbox.json(&format!("{run} 2 --slots 2"));
+    let distinct = |name| HashSet::<String>::from_iter(notes(&sandbox, name));
+    assert_eq!(distinct("ids").len(), 40);
+    assert!((2..=4).contains(&distinct("folders").len()));
+    wait_until("a clean disk", || !distinct("folders").iter().any(|path| Path::new(path).exists()));
+    assert_eq!(digests(&crowded), digests(&sandbox.json(&format!("{run} 1 --slots 1"))));
+}
