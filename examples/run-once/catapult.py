@@ -5,7 +5,7 @@ import math
 import sys
 
 GRAVITY = 9.81
-STEP = 0.001
+STEP = 0.005
 STONES = {"pumice": (4.0, 0.02), "granite": (12.0, 0.01), "lead": (30.0, 0.008)}  # kg, kg/m of drag
 
 request = json.load(sys.stdin)

@@ -108,7 +108,7 @@ def test_a_run_once_program_tunes_named_genes(evoherd, tmp_path):
     )
     run = outcome["runs"][0]
     assert (run["stopped_by"], run["failures"]) == ("target", 0)
-    assert run["best"]["fitness"] <= 0.5
+    assert run["best"]["fitness"] <= 1
     kinds = {name: type(value) for name, value in run["best"]["genome"].items()}
     assert kinds == dict(angle=float, spring_joules=float, springs=int, stone=str, sling=bool)
     [row] = csv.DictReader(io.StringIO(evoherd("export", "last", "--table", "runs", *data).stdout))

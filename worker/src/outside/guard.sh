@@ -5,15 +5,18 @@ trap '' HUP INT TERM PIPE
 scratch=$1 group=
 while read -r line && [ "$line" != keep ]; do group=$line; done
 
+children() { cat /proc/"$1"/task/*/children; }
+descendants() { for child in $(children "$1"); do echo "$child"; descendants "$child"; done; }
 # A process is stopped first, so that it cannot fork while its children are listed.
 end_tree() {
     kill -s STOP "$1" || return
-    for child in $(cat /proc/"$1"/task/*/children); do end_tree "$child"; done
+    for child in $(children "$1"); do end_tree "$child"; done
     kill -s KILL "$1"
 }
 if [ "$group" ]; then
-    kill -s STOP -- "-$group"
-    end_tree "$group"
+    # These are listed before any is stopped: as a worker dies, the system hangs up on a group that
+    # has a stopped member, and the tree falls apart.
+    for member in "$group" $(descendants "$group"); do end_tree "$member"; done
     kill -s KILL -- "-$group"
 fi
 
