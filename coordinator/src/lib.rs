@@ -2,6 +2,8 @@
 
 mod api;
 mod coordinator;
+#[cfg(feature = "dashboard")]
+mod dashboard;
 mod dispatch;
 mod engine;
 pub mod evolution;

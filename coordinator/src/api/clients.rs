@@ -193,6 +193,13 @@ impl CoordinatorService for Clients {
         .await
     }
 
+    #[cfg(feature = "dashboard")]
+    async fn report(&self, request: Request<v1::ReportRequest>) -> Answer<Self::ReportStream> {
+        let piece = |html| v1::ReportResponse { html };
+        self.text(request.get_ref().id, crate::dashboard::write_report, piece).await
+    }
+
+    #[cfg(not(feature = "dashboard"))]
     async fn report(&self, _: Request<v1::ReportRequest>) -> Answer<Self::ReportStream> {
         Err(Status::unimplemented(
             "this coordinator was built without the dashboard, which makes reports",

@@ -39,7 +39,8 @@ async fn scrape(
     }
     match engine.cluster().await.map(write) {
         Ok(Ok(page)) => {
-            ([(CONTENT_TYPE, prometheus_text::CONTENT_TYPE), (CACHE_CONTROL, "no-store")], page).into_response()
+            ([(CONTENT_TYPE, prometheus_text::CONTENT_TYPE), (CACHE_CONTROL, "no-store")], page)
+                .into_response()
         }
         Ok(Err(fmt::Error)) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
         Err(refusal) => (StatusCode::SERVICE_UNAVAILABLE, format!("{refusal}\n")).into_response(),

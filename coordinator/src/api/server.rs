@@ -60,6 +60,8 @@ impl Server {
             .into_axum_router();
         let pages = Router::new().route("/healthz", get("ok\n"));
         let pages = pages.merge(super::metrics::router(engine.clone(), access.clone()));
+        #[cfg(feature = "dashboard")]
+        let pages = pages.merge(crate::dashboard::router(engine, access.clone()));
         Self { grpc, pages, access, calls: Arc::new(Semaphore::new(CALLS)) }
     }
 

@@ -34,6 +34,8 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use links::Applicant;
+#[cfg(feature = "dashboard")]
+pub(crate) use timeline::TimelineWorker;
 pub(crate) use timeline::{Bar, BarKind, Timeline};
 pub(crate) use views::{Cluster, Totals};
 

@@ -65,6 +65,11 @@ impl Results {
         &self.plan
     }
 
+    #[cfg(feature = "dashboard")]
+    pub(crate) fn progress(&self) -> &Progress {
+        &self.progress
+    }
+
     pub(crate) fn reader(&self) -> &Reader {
         &self.reader
     }

@@ -1,0 +1,54 @@
+//! The styles and scripts, which are in the binary.
+
+use std::sync::LazyLock;
+
+use axum::extract::Path;
+use axum::response::{IntoResponse, Response};
+use http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Fault;
+use super::chart::palette;
+
+/// Each comes after those that it imports, and no two have a top-level name in common.
+const MODULES: [&str; 9] = [
+    include_str!("assets/morph.js"),
+    include_str!("assets/live.js"),
+    include_str!("assets/charts.js"),
+    include_str!("assets/stage.js"),
+    include_str!("assets/car.js"),
+    include_str!("assets/grid.js"),
+    include_str!("assets/tiletroop.js"),
+    include_str!("assets/player.js"),
+    include_str!("assets/main.js"),
+];
+
+pub(super) const ICON: &str = include_str!("assets/icon.svg");
+
+/// The modules joined into one, because a report is one file and has nothing to import from.
+pub(super) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
+    let lines = MODULES.iter().flat_map(|module| module.lines());
+    lines.filter(|line| !line.starts_with("import ")).flat_map(|line| [line, "\n"]).collect()
+});
+
+pub(super) static STYLE: LazyLock<String> =
+    LazyLock::new(|| include_str!("assets/style.css").replace('\r', "") + &palette::dark_theme());
+
+static VERSION: LazyLock<u64> =
+    LazyLock::new(|| xxh3_64([&SCRIPT, &STYLE, ICON].concat().as_bytes()));
+
+/// The address changes with the content, so a browser may keep what it gets.
+pub(super) fn address(name: &str) -> String {
+    format!("/assets/{name}?{:x}", *VERSION)
+}
+
+pub(super) async fn serve(Path(name): Path<String>) -> Result<Response, Fault> {
+    let (kind, content): (_, &str) = match name.as_str() {
+        "dashboard.js" => ("text/javascript; charset=utf-8", &SCRIPT),
+        "dashboard.css" => ("text/css; charset=utf-8", &STYLE),
+        "icon.svg" => ("image/svg+xml", ICON),
+        _ => return Err(Fault::no_page()),
+    };
+    let headers = [(CONTENT_TYPE, kind), (CACHE_CONTROL, "max-age=31536000, immutable")];
+    Ok((headers, content).into_response())
+}

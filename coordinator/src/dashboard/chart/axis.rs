@@ -1,0 +1,102 @@
+//! Axes for any finite numbers. plotters gets only tame ones, as it cannot divide a range that is
+//! empty, tiny or near overflow.
+
+use std::ops::Range;
+
+use plotters::coord::types::RangedCoordf64;
+use plotters::prelude::*;
+
+use super::{Area, font, palette};
+use crate::dashboard::text;
+
+/// Positive values get a logarithmic axis if the highest is this many times the lowest.
+const LOGARITHMIC_FROM: f64 = 1e4;
+
+pub(super) type Plot<'a, 'b> =
+    ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+
+pub(super) struct Axis {
+    /// The power of ten that values are divided by, unless the axis is logarithmic.
+    unit: Option<f64>,
+    pub(super) range: Range<f64>,
+    /// Whether only whole numbers get a label.
+    counts: bool,
+}
+
+impl Axis {
+    /// For generations, evaluations or seconds.
+    pub(super) fn counting(values: impl Iterator<Item = f64>) -> Self {
+        let (low, high) = extent(values);
+        Self { unit: Some(1.0), range: low..high.max(low + 1.0), counts: true }
+    }
+
+    /// With some room above and below.
+    pub(super) fn measuring(values: impl Iterator<Item = f64>) -> Self {
+        let (low, high) = extent(values);
+        let size = low.abs().max(high.abs());
+        let unit = if size > 1e-300 { libm::exp10(size.log10().floor()) } else { 1.0 };
+        let unit = (low <= 0.0 || high / low < LOGARITHMIC_FROM).then_some(unit);
+        let mut axis = Self { unit, range: 0.0..1.0, counts: false };
+        let (bottom, top) = (axis.place(low), axis.place(high));
+        let room = if top - bottom > 1e-9 { (top - bottom) / 25.0 } else { 0.5 };
+        axis.range = if low == 0.0 { 0.0 } else { bottom - room }..top + room;
+        axis
+    }
+
+    pub(super) fn is_logarithmic(&self) -> bool {
+        self.unit.is_none()
+    }
+
+    pub(super) fn place(&self, value: f64) -> f64 {
+        self.unit.map_or(value.log10(), |unit| value / unit)
+    }
+
+    fn label(&self, place: f64) -> String {
+        let span = self.range.end - self.range.start;
+        let place = if place.abs() < span * 1e-9 { 0.0 } else { place };
+        let value = self.unit.map_or(libm::exp10(place), |unit| place * unit);
+        if self.counts && (value - value.round()).abs() > 1e-6 {
+            String::new()
+        } else if value.abs() >= 1e4 && span > self.range.end.abs() / 10.0 {
+            text::compact(value)
+        } else {
+            text::significant(value, 11)
+        }
+    }
+}
+
+fn extent(values: impl Iterator<Item = f64>) -> (f64, f64) {
+    let finite = values.filter(|value| value.is_finite()).map(|value| (value, value));
+    finite.reduce(|(low, high), (value, _)| (low.min(value), high.max(value))).unwrap_or_default()
+}
+
+/// An empty plot with its grid and labels.
+pub(super) fn plot<'a, 'b>(
+    area: &'a Area<'b>,
+    (x, x_title): (&Axis, &str),
+    y: &Axis,
+) -> Result<Plot<'a, 'b>, DrawingAreaErrorKind<std::io::Error>> {
+    let longest_label = (RangedCoordf64::from(y.range.clone()).key_points(6).into_iter())
+        .map(|place| y.label(place).chars().count() as u32)
+        .max();
+    let mut plot = ChartBuilder::on(area)
+        .margin_top(16)
+        .margin_right(28)
+        .x_label_area_size(84)
+        .y_label_area_size(52 + 14 * longest_label.unwrap_or(0).max(3))
+        .build_cartesian_2d(x.range.clone(), y.range.clone())?;
+    plot.configure_mesh()
+        .disable_x_mesh()
+        .max_light_lines(0)
+        .x_labels(7)
+        .y_labels(6)
+        .bold_line_style(palette::GRID.rgb().stroke_width(2))
+        .axis_style(TRANSPARENT)
+        .set_all_tick_mark_size(7)
+        .label_style(font(palette::MUTED))
+        .x_label_formatter(&|place| x.label(*place))
+        .y_label_formatter(&|place| y.label(*place))
+        .x_desc(x_title)
+        .draw()?;
+    Ok(plot)
+}

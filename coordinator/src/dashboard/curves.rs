@@ -1,0 +1,166 @@
+//! Histories thinned for a chart, at a cost that grows with neither runs nor generations.
+
+use std::ops::ControlFlow;
+
+use evoherd_shared::status::State;
+
+use crate::evolution::Generation;
+use crate::results::{Results, ResultsError};
+use crate::statistics::quartiles;
+use crate::store::{Block, RunKey};
+
+/// The generations on one curve.
+const POINTS: u64 = 160;
+const MOST_RUNS: u64 = 200;
+/// The stored generations that are decoded for one chart, unless one run for each variant has more.
+const MOST_ROWS: u64 = 1_500_000;
+
+/// Some runs of one variant.
+pub(super) struct Curves {
+    generations: Vec<u64>,
+    runs: Vec<History>,
+    /// Whether runs were left out to save time.
+    pub(super) is_sample: bool,
+}
+
+struct History {
+    /// At the first of `generations`, as far as the run came.
+    rows: Vec<Generation>,
+    /// The best of a run that has finished.
+    last_best: Option<f64>,
+}
+
+impl Curves {
+    /// Reads the first runs that have not failed. `among` variants share the chart.
+    pub(super) fn read(
+        results: &Results,
+        variant: usize,
+        among: usize,
+    ) -> Result<Self, ResultsError> {
+        let (mut records, mut rows, mut is_sample) = (Vec::new(), 0, false);
+        for (&seed, tried) in results.plan().seeds.iter().zip(0..) {
+            if tried == MOST_RUNS || rows >= MOST_ROWS / among as u64 {
+                is_sample = true;
+                break;
+            }
+            let key = RunKey { variant: variant as u32, seed };
+            let record = results.reader().run(results.progress().id, key)?;
+            if record.state != State::Failed && record.tally.scored > 0 {
+                rows += record.tally.scored;
+                records.push((key, record));
+            }
+        }
+        let longest = records.iter().map(|(_, record)| record.tally.scored).max();
+        let generations = thinned(longest.unwrap_or(0));
+        let stop = &results.plan().variants[variant].stop;
+        let runs = records.iter().map(|(key, record)| {
+            let last_best = record.tally.record.filter(|_| record.has_ended(stop));
+            let rows = rows_at(results, *key, &generations)?;
+            Ok(History { rows, last_best: last_best.map(|(best, _)| best) })
+        });
+        Ok(Self { runs: runs.collect::<Result<_, ResultsError>>()?, generations, is_sample })
+    }
+
+    pub(super) fn runs(&self) -> usize {
+        self.runs.len()
+    }
+
+    /// The quartiles of the best so far. A run that stopped early keeps its best.
+    pub(super) fn best_so_far(&self) -> Vec<(u64, [f64; 3])> {
+        self.band(|run, point| run.rows.get(point).map(|row| row.best_so_far).or(run.last_best))
+    }
+
+    /// The quartiles of a figure of the population.
+    pub(super) fn of(&self, figure: fn(&Generation) -> f64) -> Vec<(u64, [f64; 3])> {
+        self.band(|run, point| run.rows.get(point).map(figure))
+    }
+
+    /// It ends where half of the runs have no value, as the few that go on are not typical.
+    fn band(&self, value: impl Fn(&History, usize) -> Option<f64>) -> Vec<(u64, [f64; 3])> {
+        let at = |(point, &generation)| {
+            let values = self.runs.iter().filter_map(|run| value(run, point));
+            let values: Vec<_> = values.filter(|value| value.is_finite()).collect();
+            Some((generation, quartiles(&values).filter(|_| 2 * values.len() >= self.runs.len())?))
+        };
+        self.generations.iter().enumerate().map_while(at).collect()
+    }
+}
+
+/// Generations spread evenly over the `scored` ones, with the first and the last.
+pub(super) fn thinned(scored: u64) -> Vec<u64> {
+    let Some(last) = scored.checked_sub(1) else { return Vec::new() };
+    // A step that stays the same for a while keeps a growing curve from shimmering.
+    let step = last.div_ceil(POINTS).next_power_of_two();
+    (0..last).step_by(step as usize).chain([last]).collect()
+}
+
+/// The rows of these generations, which rise, as far as the run has them.
+pub(super) fn rows_at(
+    results: &Results,
+    run: RunKey,
+    generations: &[u64],
+) -> Result<Vec<Generation>, ResultsError> {
+    let mut rows = Vec::with_capacity(generations.len());
+    while let Some(&from) = generations.get(rows.len()) {
+        let known = rows.len();
+        results.reader().each_block(
+            (results.progress().id, run, Block::History),
+            from,
+            |first, block: Vec<Generation>| {
+                let offset = |generation: &u64| generation.checked_sub(first).map(|at| at as usize);
+                let wanted = &generations[rows.len()..];
+                rows.extend(wanted.iter().map_while(|at| block.get(offset(at)?).copied()));
+                // It is quicker to seek a generation that lies far ahead than to read up to it.
+                match generations.get(rows.len()).and_then(offset) {
+                    Some(ahead) if ahead < 2 * block.len() + 8 => ControlFlow::Continue(()),
+                    _ => ControlFlow::Break(()),
+                }
+            },
+        )?;
+        if rows.len() == known {
+            break;
+        }
+    }
+    Ok(rows)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn thinning_keeps_both_ends_and_a_bounded_number() {
+        assert_eq!((thinned(0), thinned(1), thinned(3)), (vec![], vec![0], vec![0, 1, 2]));
+        for scored in [161, 162, 100_001, 1 << 32] {
+            let generations = thinned(scored);
+            assert_eq!((generations[0], generations.last()), (0, Some(&(scored - 1))));
+            assert!((80..=161).contains(&generations.len()) && generations.is_sorted());
+        }
+    }
+
+    #[test]
+    fn a_run_that_stopped_early_keeps_its_best_but_has_no_population() {
+        let history = |values: &[f64], last_best| {
+            let row = |&value: &f64| Generation {
+                evaluations: 0,
+                failures: 0,
+                best_so_far: value,
+                best: value,
+                mean: value,
+                worst: value,
+                spread: 0.0,
+                diversity: 0.0,
+            };
+            History { rows: values.iter().map(row).collect(), last_best }
+        };
+        let runs = vec![
+            history(&[9.0], Some(9.0)),
+            history(&[1.0, 2.0], None),
+            history(&[3.0, 4.0, 5.0], None),
+        ];
+        let curves = Curves { generations: vec![0, 1, 2], runs, is_sample: false };
+        let best = [(0, [2.0, 3.0, 6.0]), (1, [3.0, 4.0, 6.5]), (2, [6.0, 7.0, 8.0])];
+        assert_eq!(curves.best_so_far(), best);
+        assert_eq!(curves.of(|row| row.mean), [(0, [2.0, 3.0, 6.0]), (1, [2.5, 3.0, 3.5])]);
+    }
+}

@@ -1,0 +1,84 @@
+//! An experiment's files, streamed. Their names hold nothing that a user wrote.
+
+use std::io::Write;
+
+use axum::body::Body;
+use axum::extract::{Path, State};
+use axum::response::{IntoResponse, Response};
+use http::StatusCode;
+use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use tokio_stream::StreamExt;
+use tonic::Code;
+
+use super::{Fault, Shared, write_report};
+use crate::api::pieces;
+use crate::results::{Format, Results, ResultsError, Table};
+
+#[derive(Clone, Copy)]
+enum File {
+    Report,
+    Outcome,
+    Export(Table, Format),
+}
+
+impl File {
+    fn named(name: &str) -> Option<Self> {
+        let (table, format) = match name.split_once('.')? {
+            ("report", "html") => return Some(Self::Report),
+            ("results", "json") => return Some(Self::Outcome),
+            (table, "csv") => (table, Format::Csv),
+            (table, "jsonl") => (table, Format::Jsonl),
+            _ => return None,
+        };
+        let table = match table {
+            "runs" => Table::Runs,
+            "summary" => Table::Summary,
+            "generations" => Table::Generations,
+            "lineage" => Table::Lineage,
+            _ => return None,
+        };
+        Some(Self::Export(table, format))
+    }
+
+    fn media_type(self) -> &'static str {
+        match self {
+            Self::Report => "text/html; charset=utf-8",
+            Self::Outcome => "application/json",
+            Self::Export(_, Format::Csv) => "text/csv; charset=utf-8",
+            Self::Export(_, Format::Jsonl) => "application/jsonl",
+        }
+    }
+
+    fn write(self, results: &Results, out: &mut dyn Write) -> Result<(), ResultsError> {
+        match self {
+            Self::Report => write_report(results, out),
+            Self::Outcome => results.write_outcome(out),
+            Self::Export(table, format) => results.export(table, format, out),
+        }
+    }
+}
+
+pub(super) async fn file(
+    State(dashboard): Shared,
+    Path((id, name)): Path<(String, String)>,
+) -> Result<Response, Fault> {
+    let file = File::named(&name).ok_or_else(Fault::no_page)?;
+    let id = dashboard.progress(&id).await?.id;
+    let permit = dashboard.renders.downloads.enter().await?;
+    let (progress, folder) =
+        (dashboard.engine.saved(id).await?, dashboard.engine.folder().to_owned());
+    let mut pieces = pieces::stream(move |out| {
+        let _permit = permit;
+        file.write(&Results::open(&folder, progress)?, out)
+    });
+    // A refusal comes first, while it can still be a page. A later fault breaks the download off.
+    let first = pieces.next().await.transpose().map_err(|fault| match fault.code() {
+        Code::FailedPrecondition => Fault::new(StatusCode::NOT_FOUND, fault.message()),
+        Code::Unavailable => Fault::busy(),
+        _ => Fault::new(StatusCode::INTERNAL_SERVER_ERROR, fault.message()),
+    })?;
+    let disposition = format!("attachment; filename=\"evoherd-{id}-{name}\"");
+    let body = Body::from_stream(tokio_stream::iter(first.map(Ok)).chain(pieces));
+    Ok(([(CONTENT_TYPE, file.media_type()), (CONTENT_DISPOSITION, &disposition)], body)
+        .into_response())
+}

@@ -1,0 +1,65 @@
+//! Why a request gets no page.
+
+use axum::response::{IntoResponse, Response};
+use http::StatusCode;
+use maud::html;
+
+use super::layout;
+use crate::engine::Refusal;
+use crate::results::ResultsError;
+
+pub(super) struct Fault {
+    status: StatusCode,
+    cause: String,
+}
+
+impl Fault {
+    pub(super) fn new(status: StatusCode, cause: impl Into<String>) -> Self {
+        Self { status, cause: cause.into() }
+    }
+
+    pub(super) fn no_page() -> Self {
+        Self::new(StatusCode::NOT_FOUND, "there is no such page")
+    }
+
+    pub(super) fn busy() -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the dashboard is busy; try again in a moment")
+    }
+}
+
+impl From<Refusal> for Fault {
+    fn from(refusal: Refusal) -> Self {
+        let status = match refusal {
+            Refusal::NotFound(_) => StatusCode::NOT_FOUND,
+            Refusal::Invalid(_) => StatusCode::BAD_REQUEST,
+            Refusal::Conflict(_) => StatusCode::CONFLICT,
+            Refusal::Store(_) => StatusCode::INTERNAL_SERVER_ERROR,
+            Refusal::Stopped => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        Self::new(status, refusal.to_string())
+    }
+}
+
+impl From<ResultsError> for Fault {
+    fn from(error: ResultsError) -> Self {
+        let status = match error {
+            ResultsError::Refused(_) => StatusCode::NOT_FOUND,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(status, error.to_string())
+    }
+}
+
+impl IntoResponse for Fault {
+    fn into_response(self) -> Response {
+        let title = self.status.canonical_reason().unwrap_or_default();
+        let content = html! {
+            section.card.narrow {
+                h1 { (title) }
+                p #fault { (super::text::sentence(&self.cause)) }
+                p { a href="/" { "Go to the dashboard" } }
+            }
+        };
+        (self.status, layout::plain(title, content)).into_response()
+    }
+}

@@ -1,0 +1,157 @@
+//! Replays: stored genomes, simulated again for the player in `assets/player.js`.
+
+use std::ops::ControlFlow;
+
+use axum::extract::{Path, State};
+use axum::response::{IntoResponse, Response};
+use http::Uri;
+use http::header::CONTENT_TYPE;
+use maud::{Markup, html};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::pages::run::address;
+use super::{Fault, Shared, number, query, text};
+use crate::results::{Results, ResultsError};
+use crate::store::{Block, Individuals, RunKey};
+
+#[derive(Deserialize)]
+struct Wish {
+    /// Without one, the run's champion.
+    generation: Option<u64>,
+}
+
+pub(super) async fn serve(
+    State(dashboard): Shared,
+    Path((id, variant, seed)): Path<(String, String, String)>,
+    uri: Uri,
+) -> Result<Response, Fault> {
+    let run = RunKey { variant: number(&variant)?, seed: number(&seed)? };
+    let (Wish { generation }, progress) = (query(&uri)?, dashboard.progress(&id).await?);
+    let folder = dashboard.engine.folder().to_owned();
+    let job = move || {
+        let results = Results::open(&folder, progress)?;
+        results.run(run)?;
+        let film = match generation {
+            Some(generation) => of_generation(&results, run, generation)?,
+            None => of_champion(&results, run)?,
+        };
+        let missing = || ResultsError::Refused("there is no such replay".to_owned());
+        Ok(film.ok_or_else(missing)?.to_string())
+    };
+    let film = dashboard.renders.replays.run(job).await?;
+    Ok(([(CONTENT_TYPE, "application/json")], film).into_response())
+}
+
+fn of_champion(results: &Results, run: RunKey) -> Result<Option<Value>, ResultsError> {
+    let Some(best) = results.reader().run(results.progress().id, run)?.tally.best else {
+        return Ok(None);
+    };
+    let problem = results.problem(results.plan().variants[run.variant as usize].problem)?;
+    Ok(problem.replay(&[&best.genome]).map(|scene| film(None, &[false], scene)))
+}
+
+fn of_generation(
+    results: &Results,
+    run: RunKey,
+    generation: u64,
+) -> Result<Option<Value>, ResultsError> {
+    let mut found = None;
+    results.reader().each_block(
+        (results.progress().id, run, Block::Replay),
+        generation,
+        |_, block| {
+            found = block.into_iter().find(|each: &Individuals| each.generation == generation);
+            ControlFlow::Break(())
+        },
+    )?;
+    let Some(population) = found else { return Ok(None) };
+    let problem = results.problem(results.plan().variants[run.variant as usize].problem)?;
+    let genomes: Vec<_> = population.genomes.chunks_exact(problem.space().stride()).collect();
+    let mutated: Vec<_> = population.descent.iter().map(|descent| descent.mutated).collect();
+    Ok(problem.replay(&genomes).map(|scene| film(Some(generation), &mutated, scene)))
+}
+
+fn film(generation: Option<u64>, mutated: &[bool], scene: Value) -> Value {
+    let mut film = json!({ "generation": generation, "mutated": mutated });
+    film["scene"] = scene;
+    film
+}
+
+fn stored_generations(results: &Results, run: RunKey) -> Result<Vec<u64>, ResultsError> {
+    let mut generations = Vec::new();
+    results.reader().each_block(
+        (results.progress().id, run, Block::Replay),
+        0,
+        |_, block: Vec<Individuals>| {
+            generations.extend(block.iter().map(|each| each.generation));
+            ControlFlow::Continue(())
+        },
+    )?;
+    Ok(generations)
+}
+
+/// A player for the champion of a run, if its problem can be shown. It also has the generations of
+/// the first of `populations` for which any are stored.
+pub(super) fn player(
+    results: &Results,
+    run: RunKey,
+    populations: &[RunKey],
+) -> Result<Option<Markup>, ResultsError> {
+    let progress = results.progress();
+    let (id, variant) = (progress.id, &results.plan().variants[run.variant as usize]);
+    let Some(best) = results.reader().run(results.progress().id, run)?.tally.best else {
+        return Ok(None);
+    };
+    if results.problem(variant.problem)?.replay(&[]).is_none() {
+        return Ok(None);
+    }
+    let (mut shown, mut generations) = (run, Vec::new());
+    for &candidate in populations {
+        if generations.is_empty() {
+            (shown, generations) = (candidate, stored_generations(results, candidate)?);
+        }
+    }
+    let swept = Some(&variant.values).filter(|values| !values.is_empty()).map(text::variant);
+    Ok(Some(html! {
+        div #player .player data-keep data-running[progress.state.is_active()]
+            data-champion={ (address(id, run)) "/replay" }
+            data-population={ (address(id, shown)) "/replay" }
+            data-generations=(json!(generations))
+            data-fitness=(best.fitness)
+            data-title={ " of seed " (shown.seed) @if let Some(swept) = swept { ", " (swept) } }
+        { (controls()) }
+    }))
+}
+
+/// A player that holds its one film, for a report.
+pub(super) fn embedded(results: &Results, run: RunKey) -> Result<Option<Markup>, ResultsError> {
+    let player = |film: Value| html! { div #player .player data-film=(film) { (controls()) } };
+    Ok(of_champion(results, run)?.map(player))
+}
+
+fn controls() -> Markup {
+    html! {
+        p data-part="title" { "Loading…" }
+        canvas role="img" aria-label="The replay. The text below it says what happens." {}
+        div.controls {
+            button.primary type="button" data-part="play" { "Play" }
+            input type="range" data-part="time" value="0" aria-label="Time";
+            select data-part="speed" aria-label="Speed" {
+                @for speed in [0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 32.0] {
+                    option value=(speed) selected[speed == 1.0] { (speed) "×" }
+                }
+            }
+            select data-part="choice" aria-label="Individual" hidden {}
+            label hidden { input type="checkbox" data-part="follow"; "Follow the leader" }
+        }
+        div.controls data-part="generations" hidden {
+            label.grow { "Generation " input type="range" data-part="generation" value="0"; }
+            output data-part="shown" aria-live="off" {}
+            label { input type="checkbox" data-part="advance" checked; "Go on to the next" }
+            button type="button" data-part="champion" aria-pressed="false" { "Champion" }
+        }
+        p.note data-part="caption" {}
+        ul.legend data-part="legend" {}
+    }
+}

@@ -1,0 +1,93 @@
+//! The pages that a coordinator serves, and the report that is made of the same parts.
+//!
+//! Every page is rendered whole on the server. Its script fetches it again and changes what differs.
+//! `docs/dashboard.md` describes what users see.
+
+mod assets;
+mod chart;
+mod curves;
+mod download;
+mod fault;
+mod film;
+mod guard;
+mod layout;
+mod pages;
+mod parts;
+mod pulse;
+mod renders;
+mod report;
+mod session;
+mod text;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::middleware::from_fn_with_state;
+use axum::routing::{get, post};
+
+pub(crate) use report::write_report;
+
+use crate::api::access::Access;
+use crate::engine::Engine;
+use fault::Fault;
+
+/// Only the sign-in form has a body.
+const BODY_BYTES: usize = 16 << 10;
+
+struct Dashboard {
+    engine: Engine,
+    access: Access,
+    sessions: session::Sessions,
+    renders: renders::Renders,
+    pulse: pulse::Pulse,
+}
+
+type Shared = axum::extract::State<Arc<Dashboard>>;
+
+pub(crate) fn router(engine: Engine, access: Access) -> Router {
+    let dashboard = Arc::new(Dashboard {
+        pulse: pulse::Pulse::start(engine.clone()),
+        sessions: session::Sessions::new(),
+        renders: renders::Renders::new(),
+        engine,
+        access,
+    });
+    Router::new()
+        .route("/", get(pages::cluster::page))
+        .route("/experiments", get(pages::experiments::page))
+        .route("/experiments/{id}", get(pages::experiment::page))
+        .route("/experiments/{id}/{action}", post(pages::experiment::steer))
+        .route("/experiments/{id}/files/{name}", get(download::file))
+        .route("/experiments/{id}/runs/{variant}/{seed}", get(pages::run::page))
+        .route("/experiments/{id}/runs/{variant}/{seed}/replay", get(film::serve))
+        .route_layer(from_fn_with_state(dashboard.clone(), guard::token))
+        .route("/assets/{name}", get(assets::serve))
+        .route("/session", get(session::is_open))
+        .route("/sign-in", get(session::form).post(session::open))
+        .route("/sign-out", post(session::close))
+        .fallback(async || Fault::no_page())
+        .layer(DefaultBodyLimit::max(BODY_BYTES))
+        .layer(from_fn_with_state(dashboard.clone(), guard::site))
+        .with_state(dashboard)
+}
+
+/// The query of a request, such as `?page=2`.
+fn query<T: serde::de::DeserializeOwned>(uri: &http::Uri) -> Result<T, Fault> {
+    serde_urlencoded::from_str(uri.query().unwrap_or_default()).map_err(|error| {
+        Fault::new(http::StatusCode::BAD_REQUEST, format!("the address has a bad query: {error}"))
+    })
+}
+
+/// A number in a path. Anything else there names no page.
+fn number<T: std::str::FromStr>(text: &str) -> Result<T, Fault> {
+    text.parse().map_err(|_| Fault::no_page())
+}
+
+impl Dashboard {
+    /// The experiment that a path names, by its number or as `last`.
+    async fn progress(&self, id: &str) -> Result<evoherd_shared::status::Progress, Fault> {
+        let id = if id == "last" { 0 } else { number::<std::num::NonZeroU64>(id)?.get() };
+        Ok(self.engine.progress(id).await?)
+    }
+}

@@ -1,0 +1,108 @@
+//! The curves of some variants, each as a median with a quartile band.
+
+use evoherd_shared::experiment::Plan;
+use evoherd_shared::problems::Direction;
+use maud::{Markup, Render};
+use serde::{Deserialize, Serialize};
+
+use crate::dashboard::chart::figure;
+use crate::dashboard::chart::lines::{self, Axes, Line};
+use crate::dashboard::chart::palette::SERIES;
+use crate::dashboard::curves::Curves;
+use crate::dashboard::text;
+use crate::results::{Results, ResultsError};
+
+pub(crate) const VARIANTS_ON_A_CHART: usize = SERIES.len();
+pub(super) const NOTHING_YET: &str = "No generation has been scored yet.";
+
+/// What a chart has across in place of generations.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum XAxis {
+    Evaluations,
+}
+
+pub(crate) struct Analysis<'a> {
+    plan: &'a Plan,
+    variants: Vec<(usize, Curves)>,
+    x: Option<XAxis>,
+}
+
+impl<'a> Analysis<'a> {
+    pub(crate) fn read(
+        results: &'a Results,
+        variants: &[usize],
+        x: Option<XAxis>,
+    ) -> Result<Self, ResultsError> {
+        let read = |&variant| Ok((variant, Curves::read(results, variant, variants.len())?));
+        let variants = variants.iter().map(read).collect::<Result<_, ResultsError>>()?;
+        Ok(Self { plan: results.plan(), variants, x })
+    }
+
+    /// `suffix` tells apart the figures of a page that has several analyses.
+    pub(crate) fn best_so_far(&self, suffix: &str, tools: impl Render) -> Markup {
+        let is_minimised = |(variant, _): &(usize, _)| {
+            self.plan.problem_of(*variant).direction == Direction::Minimize
+        };
+        let better = if self.variants.iter().all(is_minimised) { " Lower is better." } else { "" };
+        let chart = self.chart("best fitness so far", false, 720, Curves::best_so_far);
+        let note = self.method() + better;
+        figure((&format!("fitness{suffix}"), "Best fitness so far"), tools, chart, &note)
+    }
+
+    pub(crate) fn mean(&self, suffix: &str) -> Markup {
+        let chart = self.chart("mean fitness", false, 600, |curves| curves.of(|row| row.mean));
+        figure(
+            (&format!("mean{suffix}"), "Mean fitness of the population"),
+            "",
+            chart,
+            &self.method(),
+        )
+    }
+
+    pub(crate) fn diversity(&self, suffix: &str) -> Markup {
+        let chart = self.chart("diversity", true, 600, |curves| curves.of(|row| row.diversity));
+        let note = "The mean distance of the genomes to their generation's best, from 0 to 1.";
+        figure((&format!("diversity{suffix}"), "Diversity"), "", chart, note)
+    }
+
+    fn chart(
+        &self,
+        y: &str,
+        from_zero: bool,
+        height: u32,
+        band: impl Fn(&Curves) -> Vec<(u64, [f64; 3])>,
+    ) -> Result<Markup, &'static str> {
+        let lines = self.variants.iter().zip(SERIES).map(|((variant, curves), colour)| {
+            let variant = &self.plan.variants[*variant];
+            let across = |generation: u64| match self.x {
+                Some(XAxis::Evaluations) => {
+                    (generation + 1) * u64::from(variant.algorithm.population)
+                }
+                None => generation,
+            };
+            let points = band(curves).into_iter().map(|(at, ys)| (across(at) as f64, ys)).collect();
+            Line { name: text::variant(&variant.values), colour, points }
+        });
+        let x = if self.x.is_some() { "evaluations" } else { "generation" };
+        lines::chart(Axes { x, y, from_zero, height }, &Vec::from_iter(lines)).ok_or(NOTHING_YET)
+    }
+
+    /// Says which runs the curves are of.
+    fn method(&self) -> String {
+        let runs =
+            || self.variants.iter().map(|(_, curves)| curves.runs()).filter(|runs| *runs > 0);
+        let (fewest, most) = (runs().min().unwrap_or(0), runs().max().unwrap_or(0));
+        let runs = match fewest == most {
+            true => text::counted(most as u64, "run"),
+            false => format!("{fewest} to {most} runs"),
+        };
+        let each = if self.variants.len() > 1 { " for each variant" } else { "" };
+        let seeds = text::count(self.plan.seeds.len() as u64);
+        match self.variants.iter().any(|(_, curves)| curves.is_sample) {
+            true => format!("Median and quartiles of a sample: the first {runs} of {seeds}{each}."),
+            false if most > 1 => format!("Median and quartiles of {runs}{each}."),
+            false => format!("One run{each}."),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! The cluster: its figures, its timeline and its workers.
+
+use std::cmp::Reverse;
+
+use axum::extract::State;
+use evoherd_shared::status::WorkerStatus;
+use http::{HeaderMap, Uri};
+use maud::{Markup, html};
+
+use super::experiments::{self, View};
+use crate::dashboard::chart::lines::{self, Axes, Line};
+use crate::dashboard::chart::palette::SERIES;
+use crate::dashboard::chart::{figure, timeline};
+use crate::dashboard::layout::{Page, Section};
+use crate::dashboard::parts::{Pager, card, empty, meter, table, tile};
+use crate::dashboard::pulse::Beat;
+use crate::dashboard::{Fault, Shared, query, text};
+use crate::engine::{Cluster, Timeline};
+
+const WORKERS_ON_A_PAGE: usize = 20;
+const EXPERIMENTS_SHOWN: usize = 5;
+/// The throughput is the mean of this many beats.
+const RECENT: usize = 5;
+
+pub(crate) async fn page(shared: Shared, headers: HeaderMap, uri: Uri) -> Result<Page, Fault> {
+    if shared.is_read_only() {
+        return experiments::page(shared, headers, uri).await;
+    }
+    let (State(dashboard), view) = (shared, query::<View>(&uri)?);
+    let engine = &dashboard.engine;
+    let (cluster, mut experiments, workers, timeline) = tokio::try_join!(
+        engine.cluster(),
+        engine.experiments(),
+        engine.workers(),
+        engine.timeline()
+    )?;
+    let beats = dashboard.pulse.beats();
+    let [run, join] =
+        ["run car", "worker"].map(|words| experiments::command(&dashboard, words, &headers, &uri));
+    let render = move || {
+        let all = html! {
+            @if experiments.len() > EXPERIMENTS_SHOWN {
+                a href="/experiments" { "All " (text::count(experiments.len() as u64)) }
+            }
+        };
+        experiments.sort_by_key(|each| Reverse((each.state.is_active(), each.id)));
+        experiments.truncate(EXPERIMENTS_SHOWN);
+        Ok(html! {
+            h1 { "Cluster" }
+            (tiles(&cluster, &beats))
+            (card("experiments", "Experiments", all, experiments::list(&experiments, &run)))
+            (batches(timeline, view.page))
+            (history(cluster.seconds, &beats))
+            (worker_list(&workers, view.page, &join))
+        })
+    };
+    let content = dashboard.renders.pages.run(render).await?;
+    Ok(dashboard.page(Section::Cluster, "Cluster", content))
+}
+
+fn tiles(cluster: &Cluster, beats: &[Beat]) -> Markup {
+    let (totals, recent) = (&cluster.totals, &beats[beats.len().saturating_sub(RECENT)..]);
+    let rate = |of: fn(&Beat) -> f64| {
+        text::compact(recent.iter().map(of).sum::<f64>() / recent.len().max(1) as f64)
+    };
+    let share = |part: u64, whole: u64| part as f64 / whole.max(1) as f64;
+    let compact = |number: u64| text::compact(number as f64);
+    let alarming = |number| html! { span.bad[number > 0] { (text::count(number)) } };
+    let slots = format!("{} / {}", text::count(cluster.busy_slots), text::count(cluster.slots));
+    let (active, waiting) = (compact(cluster.active_runs), compact(cluster.waiting_runs));
+    let hits = text::percent(share(totals.cache_hits, totals.evaluations).min(1.0));
+    html! {
+        dl.tiles #figures {
+            (tile("Workers", text::count(cluster.workers), format!("{} lost", text::count(totals.lost_workers))))
+            (tile("Slots in use", slots, meter(share(cluster.busy_slots, cluster.slots), "Slots in use")))
+            (tile("Evaluations a second", rate(|beat| beat.evaluations), rate(|beat| beat.simulations) + " simulated"))
+            (tile("Runs", active, format!("{waiting} still to start")))
+            (tile("Queue", compact(cluster.queued_simulations), text::duration(cluster.queued_seconds) + " of slot time"))
+            (tile("Cache hits", compact(totals.cache_hits), hits + " of evaluations"))
+            (tile("Retries", text::count(totals.retries), format!("batches lost: {}", text::count(totals.lost_batches))))
+            (tile("Failures", alarming(totals.failures), format!("in {}", text::duration(cluster.seconds.round()))))
+        }
+    }
+}
+
+fn batches(Timeline { now, mut rows }: Timeline, page: Option<usize>) -> Markup {
+    // In a large cluster, a loss must not hide on a later page.
+    let is_large = rows.len() > WORKERS_ON_A_PAGE;
+    rows.sort_by_key(|worker| (!(is_large && worker.lost), worker.id));
+    let pager = Pager::new(page, WORKERS_ON_A_PAGE, rows.len());
+    let chart = match rows.is_empty() {
+        true => Err("Each slot of a worker gets a row here, with a bar for its batches."),
+        false => Ok(timeline::chart(now, &rows[pager.range()])),
+    };
+    let links = pager.links("the timeline", |page| format!("/?page={page}#timeline"));
+    let note = "A row for each slot. Batches that follow closely are one bar, \
+                which is paler the less of its time went into simulations.";
+    figure(("timeline", "Timeline"), links, chart, note)
+}
+
+fn history(now: f64, beats: &[Beat]) -> Markup {
+    let line = |name, colour: usize, of: fn(&Beat) -> f64| {
+        Line::plain(name, SERIES[colour], beats.iter().map(|beat| (beat.seconds - now, of(beat))))
+    };
+    let chart = |id, title, y, lines: &[Line]| {
+        let chart =
+            lines::chart(Axes { x: "seconds from now", y, from_zero: true, height: 380 }, lines);
+        figure((id, title), "", chart.ok_or("The coordinator has only just started."), "")
+    };
+    let throughput = [
+        line("simulations", 2, |beat| beat.simulations),
+        line("evaluations", 0, |beat| beat.evaluations),
+    ];
+    let slots =
+        [line("connected", 9, |beat| beat.slots), line("in use", 0, |beat| beat.busy_slots)];
+    html! {
+        div.columns #history {
+            (chart("throughput", "Throughput", "each second", &throughput))
+            (chart("slots", "Slots", "slots", &slots))
+        }
+    }
+}
+
+fn worker_list(workers: &[WorkerStatus], page: Option<usize>, join: &str) -> Markup {
+    let pager = Pager::new(page, WORKERS_ON_A_PAGE, workers.len());
+    let rows = html! {
+        @for worker in &workers[pager.range()] {
+            tr id={ "worker-" (worker.id) } {
+                td.words {
+                    bdi { (text::line(&worker.name, 80)) }
+                    @if worker.draining { " " span.badge.paused { "draining" } }
+                    @for (name, cause) in worker.broken.iter().take(5) {
+                        div.note.bad { (name) " is broken: " (text::line(cause, 400)) }
+                    }
+                }
+                td { (worker.address) }
+                td.number { (worker.busy) " / " (worker.slots) }
+                td { (meter(worker.utilisation, "Utilisation")) (text::percent(worker.utilisation)) }
+                td.number { (text::count(worker.simulations)) }
+                td { @if worker.evaluators.is_empty() { (text::NONE) } (text::line(&worker.evaluators.join(", "), 80)) }
+                td { (text::line(&worker.version, 40)) }
+            }
+        }
+    };
+    let headings = [
+        "Worker",
+        "Address",
+        "#Slots in use",
+        "Utilisation",
+        "#Simulations",
+        "Evaluators",
+        "Version",
+    ];
+    let content = match workers.is_empty() {
+        true => empty("No worker is connected, so nothing can run. To start one:", Some(join)),
+        false => table(&headings, rows),
+    };
+    card(
+        "workers",
+        "Workers",
+        pager.links("workers", |page| format!("/?page={page}#workers")),
+        content,
+    )
+}

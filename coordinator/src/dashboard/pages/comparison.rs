@@ -1,0 +1,115 @@
+//! The tables that compare variants. `docs/statistics.md` says how to read them.
+
+use evoherd_shared::experiment::Plan;
+use evoherd_shared::outcome::{Comparison, Outcome};
+use maud::{Markup, html};
+
+use crate::dashboard::chart::palette::SERIES;
+use crate::dashboard::chart::swatch;
+use crate::dashboard::parts::{card, table};
+use crate::dashboard::text;
+
+const MOST_ALGORITHMS: usize = 100;
+
+/// By problem, and within one by median. Variants without a finished run come last.
+pub(super) fn sort_best_first(variants: &mut [usize], plan: &Plan, outcome: &Outcome) {
+    let merit = |variant: usize| {
+        let direction = plan.problem_of(variant).direction;
+        outcome.summary[variant].median.map_or(f64::NEG_INFINITY, |median| direction.merit(median))
+    };
+    let problem = |variant: usize| plan.variants[variant].problem;
+    variants.sort_by(|&a, &b| problem(a).cmp(&problem(b)).then(merit(b).total_cmp(&merit(a))));
+}
+
+/// Each row has the colour of its curve. `link` leads to a variant's runs.
+pub(crate) fn variants(
+    plan: &Plan,
+    outcome: &Outcome,
+    shown: &[usize],
+    link: impl Fn(usize) -> Option<String>,
+) -> Markup {
+    let summaries = || shown.iter().map(|&variant| (variant, &outcome.summary[variant]));
+    let has_gap = summaries().any(|(_, summary)| summary.optimum.is_some());
+    let is_compared = plan.variants.len() > plan.problems.len();
+    let mut headings = vec!["Variant", "#Finished", "#Median", "#Quartiles", "#Best"];
+    headings.extend(has_gap.then_some("#Gap"));
+    headings.extend(["#Solved (95 % interval)", "#Half solved by"]);
+    headings.extend(VERDICT.iter().filter(|_| is_compared));
+    let rows = html! {
+        @for ((variant, summary), colour) in summaries().zip(SERIES.into_iter().cycle()) {
+            @let name = text::variant(&summary.variant);
+            tr id={ "variant-" (variant) } {
+                td.words {
+                    (swatch(colour))
+                    @match link(variant) { Some(address) => a href=(address) { (name) }, None => (name) }
+                }
+                td.number {
+                    (text::count(summary.runs)) " / " (text::count(plan.seeds.len() as u64))
+                    @if summary.failed > 0 { span.bad { ", " (text::count(summary.failed)) " failed" } }
+                }
+                td.number { b { (text::figure(summary.median)) } }
+                td.number { @match summary.quartiles {
+                    Some([low, high]) => { (text::figure(low)) " to " (text::figure(high)) }
+                    None => (text::NONE),
+                } }
+                td.number { (text::figure(summary.best)) }
+                @if has_gap { td.number { (text::figure(summary.gap)) } }
+                td.number { @match summary.solved_share.zip(summary.solved_interval) {
+                    Some((share, [low, high])) => {
+                        (text::percent(share)) span.muted { (format!(" ({:.0}–{:.0})", 100.0 * low, 100.0 * high)) }
+                    }
+                    None => (text::NONE),
+                } }
+                td.number { @match summary.generations_to_solve[1] {
+                    Some(generation) => { "generation " (text::count(generation as u64)) }
+                    None => (text::NONE),
+                } }
+                @if is_compared { (verdict(summary.comparison.as_ref())) }
+            }
+        }
+    };
+    html! {
+        (table(&headings, rows))
+        @if is_compared {
+            p.note {
+                "Best fitness of the finished runs. Each variant is tested against the leader of its "
+                "problem, seed by seed, and p has Holm's correction."
+            }
+        }
+    }
+}
+
+pub(crate) fn overall(outcome: &Outcome) -> Markup {
+    let mut algorithms = Vec::from_iter(&outcome.overall);
+    algorithms.sort_by(|a, b| a.mean_rank.total_cmp(&b.mean_rank));
+    let rows = html! {
+        @for each in algorithms.iter().take(MOST_ALGORITHMS) {
+            tr {
+                td.words { (text::variant(&each.variant)) }
+                td.number { (text::count(each.problems)) }
+                td.number { b { (text::significant(each.mean_rank, 3)) } }
+                (verdict(Some(&each.comparison)))
+            }
+        }
+    };
+    let headings = [["Algorithm", "#Problems", "#Mean rank"], VERDICT].concat();
+    let cut = html! {
+        @if algorithms.len() > MOST_ALGORITHMS { span.note { "the best " (MOST_ALGORITHMS) " of " (algorithms.len()) } }
+    };
+    html! { @if !algorithms.is_empty() { (card("overall", "Over all problems", cut, table(&headings, rows))) } }
+}
+
+const VERDICT: [&str; 3] = ["Verdict", "#p", "#Effect"];
+
+fn verdict(comparison: Option<&Comparison>) -> Markup {
+    let figure =
+        |number: Option<f64>| number.map_or(text::NONE.to_owned(), |n| text::significant(n, 2));
+    html! {
+        td { @match comparison.map(|comparison| comparison.verdict.as_str()) {
+            Some(verdict) => span.badge.finished[verdict == "leader"].paused[verdict.starts_with("worse")] { (verdict) },
+            None => (text::NONE),
+        } }
+        td.number { (figure(comparison.and_then(|comparison| comparison.p_value))) }
+        td.number { (figure(comparison.and_then(|comparison| comparison.effect))) }
+    }
+}

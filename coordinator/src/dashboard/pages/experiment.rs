@@ -1,0 +1,226 @@
+//! One experiment: its progress and actions, which are live, and its results, from the store.
+
+use axum::extract::{Path, State};
+use axum::response::Redirect;
+use evoherd_shared::experiment::Record;
+use evoherd_shared::outcome::Outcome;
+use evoherd_shared::status::{self, Progress};
+use http::Uri;
+use maud::{Markup, html};
+use serde::{Deserialize, Serialize};
+
+use super::analysis::{Analysis, VARIANTS_ON_A_CHART, XAxis};
+use super::experiments::{done, time_left};
+use super::{comparison, details, run};
+use crate::dashboard::layout::{Page, Section};
+use crate::dashboard::parts::{Pager, badge, card, meter, switch, table, tile};
+use crate::dashboard::{Fault, Shared, film, query, renders, text};
+use crate::engine::Steer;
+use crate::results::{Results, ResultsError};
+use crate::store::RunKey;
+
+const RUNS_ON_A_PAGE: usize = 20;
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
+struct View {
+    /// Pages.
+    variants: Option<usize>,
+    runs: Option<usize>,
+    x: Option<XAxis>,
+    order: Option<Order>,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Order {
+    Best,
+}
+
+impl View {
+    fn address(self, section: &str) -> String {
+        format!("?{}#{section}", serde_urlencoded::to_string(self).unwrap_or_default())
+    }
+}
+
+pub(crate) async fn page(
+    State(dashboard): Shared,
+    Path(id): Path<String>,
+    uri: Uri,
+) -> Result<Page, Fault> {
+    let (view, progress) = (query(&uri)?, dashboard.progress(&id).await?);
+    let render = move |results: &Results| stored(results, view);
+    let stored = renders::stored(&dashboard, &uri, &progress, render).await?;
+    let content = html! {
+        div.heading #heading {
+            (heading(&progress))
+            div.actions #actions { @if !dashboard.is_read_only() { (actions(&progress)) } (downloads(progress.id)) }
+        }
+        (status(&progress))
+        (stored)
+    };
+    Ok(dashboard.page(Section::Experiments, &progress.name, content))
+}
+
+pub(crate) async fn steer(
+    State(dashboard): Shared,
+    Path((id, action)): Path<(String, String)>,
+) -> Result<Redirect, Fault> {
+    let steer = match action.as_str() {
+        "pause" => Steer::Pause,
+        "resume" => Steer::Resume,
+        "cancel" => Steer::Cancel,
+        _ => return Err(Fault::no_page()),
+    };
+    let id = dashboard.progress(&id).await?.id;
+    dashboard.engine.steer(id, steer).await?;
+    Ok(Redirect::to(&format!("/experiments/{id}")))
+}
+
+pub(crate) fn heading(progress: &Progress) -> Markup {
+    html! { h1 { (progress.name) } (badge(progress.state)) span.muted { "experiment " (progress.id) } }
+}
+
+pub(crate) fn status(progress: &Progress) -> Markup {
+    let Progress { usage, failures, evaluations, .. } = *progress;
+    let runs = format!("{} / {}", text::count(progress.runs_ended), text::count(progress.runs));
+    let compact = |number: u64| text::compact(number as f64);
+    let pace = text::compact(evaluations as f64 / usage.seconds.max(1e-3));
+    html! {
+        @if !progress.message.is_empty() { p.notice #message { (progress.message) } }
+        dl.tiles #figures {
+            (tile("Progress", text::percent(done(progress)), meter(progress.done, "Progress")))
+            (tile("Runs ended", runs, ""))
+            @if progress.state.is_active() {
+                (tile("Time left", time_left(progress), format!("after {}", text::duration(usage.seconds))))
+            } @else {
+                (tile("Time", text::duration(usage.seconds), text::duration(usage.slot_seconds) + " of slot time"))
+            }
+            (tile("Evaluations", compact(evaluations), pace + " a second"))
+            (tile("Simulations", compact(usage.simulations), format!("cache hits: {}", compact(usage.cache_hits))))
+            (tile("Failures", html! { span.bad[failures > 0] { (text::count(failures)) } }, format!("retries: {}", text::count(usage.retries))))
+        }
+    }
+}
+
+fn actions(progress: &Progress) -> Markup {
+    let (action, name) = match progress.state {
+        status::State::Paused | status::State::Failed => ("resume", "Resume"),
+        state if state.is_active() => ("pause", "Pause"),
+        _ => return html! {},
+    };
+    let address = |action| format!("/experiments/{}/{action}", progress.id);
+    html! {
+        form.action #steer method="post" action=(address(action)) { button { (name) } }
+        details.menu #cancel hidden[progress.state == status::State::Failed] {
+            summary.button { "Cancel…" }
+            div {
+                p { "Its results so far are kept, but it cannot be resumed." }
+                form.action method="post" action=(address("cancel")) { button.danger { "Cancel the experiment" } }
+            }
+        }
+    }
+}
+
+fn downloads(id: u64) -> Markup {
+    let link = |file: &str, name| html! { a href={ "/experiments/" (id) "/files/" (file) } download { (name) } };
+    html! {
+        details.menu #downloads {
+            summary.button { "Download" }
+            div {
+                div.row { span { "Report" } (link("report.html", "HTML")) }
+                div.row { span { "Results" } (link("results.json", "JSON")) }
+                @for (table, name) in [("summary", "Summary"), ("runs", "Runs"), ("generations", "Generations")] {
+                    div.row { span { (name) } (link(&format!("{table}.csv"), "CSV")) (link(&format!("{table}.jsonl"), "JSONL")) }
+                }
+            }
+        }
+    }
+}
+
+fn stored(results: &Results, view: View) -> Result<Markup, ResultsError> {
+    let (plan, outcome) = (results.plan(), results.overview()?);
+    let mut variants = Vec::from_iter(0..plan.variants.len());
+    if view.order.is_some() {
+        comparison::sort_best_first(&mut variants, plan, &outcome);
+    }
+    let pager = Pager::new(view.variants, VARIANTS_ON_A_CHART, variants.len());
+    let shown = &variants[pager.range()];
+    let analysis = Analysis::read(results, shown, view.x)?;
+    let pages = |section| {
+        pager.links("variants", |page| View { variants: Some(page), ..view }.address(section))
+    };
+    let x_axes = switch(&[
+        ("Generations", View { x: None, ..view }.address(""), view.x.is_none()),
+        ("Evaluations", View { x: Some(XAxis::Evaluations), ..view }.address(""), view.x.is_some()),
+    ]);
+    let order = |order| View { order, variants: None, ..view }.address("comparison");
+    let orders = [
+        ("As swept", order(None), view.order.is_none()),
+        ("Best first", order(Some(Order::Best)), view.order.is_some()),
+    ];
+    let tools = html! { (pages("comparison")) @if variants.len() > 2 { (switch(&orders)) } };
+    let runs_of = |variant: usize| {
+        Some(
+            View { runs: Some(variant * plan.seeds.len() / RUNS_ON_A_PAGE + 1), ..view }
+                .address("runs"),
+        )
+    };
+    let best = outcome.champion.as_ref().map(|champion| details::key_of(plan, champion.run));
+    let replay = match best {
+        Some(run) => film::player(results, run, &[run, RunKey { seed: plan.seeds[0], ..run }])?,
+        None => None,
+    };
+    Ok(html! {
+        div.columns #lead {
+            (analysis.best_so_far("", html! { (pages("")) (x_axes) }))
+            @match &replay {
+                Some(player) => (card("replay", "Replay", "", player.clone())),
+                None => (analysis.mean("")),
+            }
+        }
+        (card("comparison", "Comparison", tools, comparison::variants(plan, &outcome, shown, runs_of)))
+        (comparison::overall(&outcome))
+        (details::failures(plan, &outcome, results.progress().failures, true))
+        div.columns #population {
+            @if replay.is_some() { (analysis.mean("")) }
+            (analysis.diversity(""))
+            @if replay.is_none() { (champion(results, &outcome)?) }
+        }
+        @if replay.is_some() { (champion(results, &outcome)?) }
+        (runs(results, view)?)
+        (details::settings(&outcome))
+    })
+}
+
+fn champion(results: &Results, outcome: &Outcome) -> Result<Markup, ResultsError> {
+    let Some(champion) = &outcome.champion else { return Ok(html! {}) };
+    let key = details::key_of(results.plan(), champion.run);
+    let link = html! { a href=(run::address(outcome.id, key)) { (details::run_name(results.plan(), key)) } };
+    details::champion(results, key, link)
+}
+
+fn runs(results: &Results, view: View) -> Result<Markup, ResultsError> {
+    let (id, plan) = (results.progress().id, results.plan());
+    let pager = Pager::new(view.runs, RUNS_ON_A_PAGE, plan.runs());
+    let rows = html! {
+        @for key in pager.range().map(|index| details::key_of(plan, index)) {
+            @let outcome = results.run(key)?;
+            tr id={ "run-" (key.variant) "-" (key.seed) } {
+                td.words { a href=(run::address(id, key)) { (details::run_name(plan, key)) } }
+                td { (badge(outcome.state)) }
+                td.number { (text::figure(outcome.best.as_ref().map(|best| best.fitness))) }
+                td.number { (text::count(outcome.generations)) }
+                td.number { (outcome.solved_at.map_or(text::NONE.to_owned(), text::count)) }
+                td.number.bad[outcome.failures > 0] { (text::count(outcome.failures)) }
+                td { @if let Some(best) = &outcome.best { code { (text::value(&best.genome, 32)) } } }
+            }
+        }
+    };
+    let headings =
+        ["Run", "State", "#Best fitness", "#Generations", "#Solved at", "#Failures", "Best genome"];
+    let tools = html! {
+        @if plan.record == Record::Lineage { (super::lineage::downloads(id)) }
+        (pager.links("runs", |page| View { runs: Some(page), ..view }.address("runs")))
+    };
+    Ok(card("runs", "Runs", tools, table(&headings, rows)))
+}

@@ -1,0 +1,133 @@
+//! One run: its history, its replay, its champion, and where its time went.
+
+use axum::extract::{Path, State};
+use evoherd_shared::experiment::Record;
+use evoherd_shared::outcome::RunOutcome;
+use http::Uri;
+use maud::{Markup, html};
+use serde_json::json;
+
+use super::analysis::NOTHING_YET;
+use super::{details, lineage};
+use crate::dashboard::chart::lines::{self, Axes, Line};
+use crate::dashboard::chart::palette::SERIES;
+use crate::dashboard::chart::{figure, waterfall};
+use crate::dashboard::layout::{Page, Section};
+use crate::dashboard::parts::{badge, card, tile};
+use crate::dashboard::{Fault, Shared, curves, film, number, renders, text};
+use crate::evolution::Generation;
+use crate::results::{Results, ResultsError};
+use crate::store::RunKey;
+
+pub(crate) fn address(id: u64, run: RunKey) -> String {
+    format!("/experiments/{id}/runs/{}/{}", run.variant, run.seed)
+}
+
+pub(crate) async fn page(
+    State(dashboard): Shared,
+    Path((id, variant, seed)): Path<(String, String, String)>,
+    uri: Uri,
+) -> Result<Page, Fault> {
+    let run = RunKey { variant: number(&variant)?, seed: number(&seed)? };
+    let progress = dashboard.progress(&id).await?;
+    let render = move |results: &Results| stored(results, run);
+    let content = renders::stored(&dashboard, &uri, &progress, render).await?;
+    Ok(dashboard.page(
+        Section::Experiments,
+        &format!("Seed {} · {}", run.seed, progress.name),
+        content,
+    ))
+}
+
+fn stored(results: &Results, run: RunKey) -> Result<Markup, ResultsError> {
+    let (id, plan, outcome) = (results.progress().id, results.plan(), results.run(run)?);
+    let record = results.reader().run(results.progress().id, run)?;
+    let generations = curves::thinned(record.tally.scored);
+    let rows = curves::rows_at(results, run, &generations)?;
+    let history = Vec::from_iter(generations.iter().map(|at| *at as f64).zip(rows));
+    let thinning = match history.len() as u64 {
+        shown if shown < record.tally.scored => {
+            format!("{shown} of {} generations are drawn.", text::count(record.tally.scored))
+        }
+        _ => String::new(),
+    };
+    let time = waterfall::chart(record.timing, record.tally.scored).ok_or(NOTHING_YET);
+    let time_note = "The mean of this run's generations. Queue, wire and simulation are those of \
+                     the batch that came back last. Storing goes on beside the next generations.";
+    Ok(html! {
+        div.heading #heading {
+            h1 { a href={ "/experiments/" (id) } { bdi { (plan.name) } } " / " (details::run_name(plan, run)) }
+            (badge(outcome.state))
+            (neighbours(&plan.seeds, id, run))
+        }
+        @if let Some(message) = &outcome.message { p.notice #message { (message) } }
+        (tiles(&outcome))
+        div.columns #lead {
+            (figure(("history", "History"), "", fitness(&history), &thinning))
+            @if let Some(player) = film::player(results, run, &[run])? { (card("replay", "Replay", "", player)) }
+        }
+        (details::champion(results, run, html! {})?)
+        div.columns #population {
+            (figure(("diversity", "Diversity"), "", diversity(&history), &thinning))
+            (figure(("time", "Where a generation's time went"), "", time, time_note))
+        }
+        @if let Some(best) = record.tally.best.filter(|_| plan.record == Record::Lineage) {
+            (lineage::section(results, run, &best)?)
+        } @else if plan.record != Record::Lineage {
+            p.note { "To see the champion's ancestors here, run the experiment with " code { "--set record=lineage" } "." }
+        }
+    })
+}
+
+fn neighbours(seeds: &[u64], id: u64, run: RunKey) -> Markup {
+    let place = seeds.partition_point(|seed| *seed < run.seed);
+    let (before, after) = (seeds[..place].last(), seeds.get(place + 1));
+    html! {
+        nav.actions aria-label="Other seeds" {
+            @if let Some(&seed) = before { a.button href=(address(id, RunKey { seed, ..run })) { "← Seed " (seed) } }
+            @if let Some(&seed) = after { a.button href=(address(id, RunKey { seed, ..run })) { "Seed " (seed) " →" } }
+        }
+    }
+}
+
+fn tiles(run: &RunOutcome) -> Markup {
+    let rule = run.stopped_by.map(|rule| format!("stopped by {}", text::value(&json!(rule), 20)));
+    let found =
+        run.best.as_ref().map(|best| format!("from generation {}", text::count(best.generation)));
+    let solved =
+        run.solved_at.map(|generation| format!("in generation {}", text::count(generation)));
+    let (head, tail) = run.digest.split_at(run.digest.len().min(8));
+    html! {
+        dl.tiles #figures {
+            (tile("Best fitness", text::figure(run.best.as_ref().map(|best| best.fitness)), found.unwrap_or_default()))
+            (tile("Solved", if solved.is_some() { "yes" } else { "no" }, solved.unwrap_or_default()))
+            (tile("Generations", text::count(run.generations), rule.unwrap_or_default()))
+            (tile("Evaluations", text::count(run.evaluations), ""))
+            (tile("Failures", html! { span.bad[run.failures > 0] { (text::count(run.failures)) } }, ""))
+            (tile("Digest", if head.is_empty() { text::NONE } else { head }, tail))
+        }
+    }
+}
+
+fn fitness(history: &[(f64, Generation)]) -> Result<Markup, &'static str> {
+    let around_mean = |(at, row): &(f64, Generation)| (*at, [row.worst, row.mean, row.best]);
+    let name = "mean, in a band from the worst to the best".to_owned();
+    let lines = [
+        Line { name, colour: SERIES[0], points: history.iter().map(around_mean).collect() },
+        Line::plain(
+            "best so far",
+            SERIES[1],
+            history.iter().map(|(at, row)| (*at, row.best_so_far)),
+        ),
+    ];
+    let axes = Axes { x: "generation", y: "fitness", from_zero: false, height: 720 };
+    lines::chart(axes, &lines).ok_or(NOTHING_YET)
+}
+
+fn diversity(history: &[(f64, Generation)]) -> Result<Markup, &'static str> {
+    let points = history.iter().map(|(at, row)| (*at, row.diversity));
+    let line =
+        Line::plain("mean distance to the generation's best, from 0 to 1", SERIES[2], points);
+    let axes = Axes { x: "generation", y: "diversity", from_zero: true, height: 500 };
+    lines::chart(axes, &[line]).ok_or(NOTHING_YET)
+}

@@ -1,0 +1,108 @@
+//! What pages are built from.
+
+use std::ops::Range;
+
+use evoherd_shared::status::State;
+use maud::{Markup, Render, html};
+use serde_json::Value;
+
+use super::text;
+
+pub(super) fn card(id: &str, title: &str, tools: impl Render, content: Markup) -> Markup {
+    html! { section.card id=(id) { header { h2 { (title) } (tools) } (content) } }
+}
+
+/// One figure of a `dl.tiles`.
+pub(super) fn tile(name: &str, figure: impl Render, remark: impl Render) -> Markup {
+    html! { div { dt { (name) } dd { (figure) small { (remark) } } } }
+}
+
+pub(super) fn badge(state: State) -> Markup {
+    html! { span class={ "badge " (state) } { (state) } }
+}
+
+pub(super) fn meter(share: f64, name: &str) -> Markup {
+    html! { progress value=(format!("{share:.3}")) aria-label=(name) {} }
+}
+
+/// Says why there is nothing here, and what to type.
+pub(super) fn empty(reason: &str, command: Option<&str>) -> Markup {
+    html! { div.empty { p { (reason) } @if let Some(command) = command { pre { (command) } } } }
+}
+
+/// A heading that starts with `#` is of a column of numbers.
+pub(super) fn table(headings: &[&str], rows: Markup) -> Markup {
+    html! {
+        div.scroll { table {
+            thead { tr {
+                @for heading in headings {
+                    th.number[heading.starts_with('#')] scope="col" { (heading.trim_start_matches('#')) }
+                }
+            } }
+            tbody { (rows) }
+        } }
+    }
+}
+
+/// The keys and values of a JSON object.
+pub(super) fn facts(object: &Value) -> Markup {
+    let facts = object.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+    html! {
+        dl.facts {
+            @for (key, value) in facts {
+                dt { (key) }
+                dd { code {
+                    @if value.is_f64() { (value.as_f64().map(|n| text::significant(n, 10)).unwrap_or_default()) }
+                    @else { (text::value(value, 400)) }
+                } }
+            }
+        }
+    }
+}
+
+/// Links among which one is chosen.
+pub(super) fn switch(choices: &[(&str, String, bool)]) -> Markup {
+    html! {
+        div.switch {
+            @for (name, address, is_chosen) in choices {
+                a href=(address) aria-current=[is_chosen.then_some("true")] { (name) }
+            }
+        }
+    }
+}
+
+/// One page of a long list.
+pub(super) struct Pager {
+    /// From 0.
+    page: usize,
+    size: usize,
+    total: usize,
+}
+
+impl Pager {
+    /// `page` counts from 1, as addresses do. One beyond the end is the last.
+    pub(super) fn new(page: Option<usize>, size: usize, total: usize) -> Self {
+        let last = total.saturating_sub(1) / size;
+        Self { page: page.unwrap_or(1).saturating_sub(1).min(last), size, total }
+    }
+
+    pub(super) fn range(&self) -> Range<usize> {
+        self.page * self.size..self.total.min((self.page + 1) * self.size)
+    }
+
+    pub(super) fn links(&self, things: &str, address: impl Fn(usize) -> String) -> Markup {
+        let (Range { start, end }, pages) = (self.range(), self.total.div_ceil(self.size));
+        let [first, last, total] = [start + 1, end, self.total].map(|n| text::count(n as u64));
+        html! {
+            @if pages > 1 {
+                nav.pager aria-label={ "Pages of " (things) } {
+                    span { (first) "–" (last) " of " (total) }
+                    @if self.page > 1 { a href=(address(1)) { "First" } }
+                    @if self.page > 0 { a href=(address(self.page)) rel="prev" { "Previous" } }
+                    @if self.page + 1 < pages { a href=(address(self.page + 2)) rel="next" { "Next" } }
+                    @if self.page + 2 < pages { a href=(address(pages)) { "Last" } }
+                }
+            }
+        }
+    }
+}
