@@ -1,5 +1,7 @@
 //! The cluster as users meet it: in this process through the library, and as real processes.
 
 mod commands;
+#[cfg(feature = "dashboard")]
+mod dashboard;
 mod simulators;
 mod support;

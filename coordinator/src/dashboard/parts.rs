@@ -50,11 +50,8 @@ pub(super) fn facts(object: &Value) -> Markup {
     html! {
         dl.facts {
             @for (key, value) in facts {
-                dt { (key) }
-                dd { code {
-                    @if value.is_f64() { (value.as_f64().map(|n| text::significant(n, 10)).unwrap_or_default()) }
-                    @else { (text::value(value, 400)) }
-                } }
+                @let value = text::value(value, 4000);
+                div.long[value.len() > 60] { dt { (key) } dd { code { (value) } } }
             }
         }
     }

@@ -8,7 +8,7 @@ use maud::{Markup, PreEscaped, html};
 use ring::digest::{SHA256, digest};
 
 use super::assets::{ICON, SCRIPT, STYLE};
-use super::pages::analysis::{Analysis, VARIANTS_ON_A_CHART};
+use super::pages::analysis::{Analysis, SHORT, VARIANTS_ON_A_CHART};
 use super::pages::{comparison, details, experiment};
 use super::parts::card;
 use super::{film, layout, text};
@@ -66,11 +66,11 @@ fn content(results: &Results) -> Result<Markup, ResultsError> {
         (comparison::overall(&outcome))
         (details::failures(plan, &outcome, progress.failures, false))
         @for (number, analysis) in (1..).zip(&analyses) {
-            div.columns { (analysis.mean(&format!("-{number}"))) (analysis.diversity(&format!("-{number}"))) }
+            div.columns { (analysis.mean(&format!("-{number}"), SHORT)) (analysis.diversity(&format!("-{number}"))) }
         }
         @if let Some(run) = best {
             (details::champion(results, run, html! { span.muted { (details::run_name(plan, run)) } })?)
         }
-        (details::settings(&outcome))
+        (details::settings(&outcome, &listed))
     })
 }

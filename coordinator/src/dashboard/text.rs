@@ -73,9 +73,23 @@ pub(super) fn duration(seconds: f64) -> String {
 
 /// A genome or a setting, cut to `most` characters.
 pub(super) fn value(value: &Value, most: usize) -> String {
+    line(&spelled(value, most), most)
+}
+
+/// As in an experiment file, but without quotes. It stops after `most` items of a list.
+fn spelled(value: &Value, most: usize) -> String {
     match value {
-        Value::String(text) => line(text, most),
-        _ => line(&value.to_string(), most),
+        Value::String(text) => text.clone(),
+        Value::Array(items) => {
+            let items = Vec::from_iter(items.iter().take(most).map(|item| spelled(item, most)));
+            format!("[{}]", items.join(", "))
+        }
+        Value::Object(table) => {
+            let pairs =
+                table.iter().map(|(key, value)| format!("{key} = {}", spelled(value, most)));
+            format!("{{ {} }}", Vec::from_iter(pairs).join(", "))
+        }
+        _ => value.to_string(),
     }
 }
 

@@ -42,10 +42,10 @@ export function carStage(film) {
     const seconds = (tick) => `${(tick / scene.ticks_per_second).toFixed(2)} s`;
     const outcome = `${best.outcome.replaceAll("-", " ")} at ${seconds(best.ticks)}`;
     const leader = `${best.genome}, fitness ${brief(best.fitness)}, ${outcome}`;
-    if (poses.length === 1) return `${seconds(tick)} · ${leader}`;
+    if (poses.length === 1) return `${seconds(tick)}\n${leader}`;
     const count = (state) => poses.filter((pose) => pose.state === state).length;
     const field = `${count("driving")} driving, ${count("finished")} finished, ${count("out")} out`;
-    return `${seconds(tick)} · ${field} · ${different} different · leader ${leader}`;
+    return `${seconds(tick)} · ${field} · genomes: ${different}\nLeader: ${leader}`;
   }
 
   return {

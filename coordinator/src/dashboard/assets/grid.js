@@ -58,7 +58,7 @@ export function gridStage(film) {
       const lines = new Path2D();
       for (let x = 0; x <= scene.width; x++) lines.rect(x - 0.5, -0.5, 0, scene.height);
       for (let y = 0; y <= scene.height; y++) lines.rect(-0.5, y - 0.5, scene.width, 0);
-      stroke(pen, lines, colours.wall, 1 / scale, 0.18);
+      stroke(pen, lines, colours.wall, 1 / scale, 0.11);
     }
     fill(pen, water, colours.second, 0.25);
     fill(pen, blocked, colours.wall, 0.85);
@@ -68,9 +68,9 @@ export function gridStage(film) {
     const [best] = scene.walkers;
     const length = best.solved ? `length ${best.length.toFixed(2)}` : "does not arrive";
     const against = `${length}, shortest ${scene.shortest.length.toFixed(2)}`;
-    if (walks.length === 1) return `step ${step} of ${steps} · ${against}`;
+    if (walks.length === 1) return `step ${step} of ${steps}\nChampion: ${against}`;
     const arrived = scene.walkers.filter((each) => each.solved && each.path.length <= step).length;
-    return `step ${step} of ${steps} · ${arrived} of ${walks.length} arrived · leader: ${against}`;
+    return `step ${step} of ${steps} · ${arrived} of ${walks.length} arrived\nLeader:  ${against}`;
   }
 
   const legend = [...legendOf(film), ["sensing", "shortest path"]];

@@ -37,7 +37,7 @@ export function moveStage({ scene }) {
     });
     const gap = scene.optimum.fitness - shown.fitness;
     const verdict = gap > 1e-9 * scene.optimum.fitness ? `${brief(gap)} short of the optimum` : "optimal";
-    return `${shown.name} · fitness ${brief(shown.fitness)}, ${verdict}`;
+    return `${shown.name}\nFitness ${brief(shown.fitness)}, ${verdict}`;
   }
 
   return {
@@ -102,7 +102,7 @@ export function matchStage({ scene }) {
       if (count) write(pen, count, at[0], at[1] + 0.08 * size, 0.55 * size, colours.text);
       troops[owner] += count;
     });
-    return `turn ${turn} · troops: ${troops.w} against ${troops.e} · ${resultOf(game)}`;
+    return `turn ${turn} · troops: ${troops.w} against ${troops.e}\nResult: ${resultOf(game)}`;
   }
 
   return {

@@ -51,14 +51,23 @@ impl Axis {
         self.unit.map_or(value.log10(), |unit| value / unit)
     }
 
+    fn size(&self) -> f64 {
+        self.range.start.abs().max(self.range.end.abs())
+    }
+
     fn label(&self, place: f64) -> String {
         let span = self.range.end - self.range.start;
         let place = if place.abs() < span * 1e-9 { 0.0 } else { place };
         let value = self.unit.map_or(libm::exp10(place), |unit| place * unit);
         if self.counts && (value - value.round()).abs() > 1e-6 {
             String::new()
-        } else if value.abs() >= 1e4 && span > self.range.end.abs() / 10.0 {
+        } else if self
+            .unit
+            .is_some_and(|unit| unit * self.size() >= 1e4 && span > self.size() / 5.0)
+        {
             text::compact(value)
+        } else if self.is_logarithmic() && !(1e-3..1e5).contains(&value) {
+            format!("{value:.0e}")
         } else {
             text::significant(value, 11)
         }
@@ -82,7 +91,7 @@ pub(super) fn plot<'a, 'b>(
     let mut plot = ChartBuilder::on(area)
         .margin_top(16)
         .margin_right(28)
-        .x_label_area_size(84)
+        .x_label_area_size(92)
         .y_label_area_size(52 + 14 * longest_label.unwrap_or(0).max(3))
         .build_cartesian_2d(x.range.clone(), y.range.clone())?;
     plot.configure_mesh()

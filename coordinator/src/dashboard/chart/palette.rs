@@ -34,9 +34,11 @@ pub(crate) const SERIES: [Colour; 10] = [
     colour(0x7B869B, 0x8590A6),
 ];
 
-/// A colour for an experiment on the timeline, where red and yellow mean trouble.
+/// For experiments on the timeline, where red and yellow mean trouble.
+pub(super) const CALM: [usize; 7] = [9, 0, 2, 3, 5, 8, 7];
+
 pub(crate) fn of_experiment(id: u64) -> Colour {
-    SERIES[[8, 0, 2, 3, 5][id as usize % 5]]
+    SERIES[CALM[id as usize % CALM.len()]]
 }
 
 impl Colour {

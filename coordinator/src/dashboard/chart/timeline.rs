@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
-use super::palette::{IDLE, INK, LOST, MUTED, WARNING, of_experiment};
+use super::palette::{CALM, IDLE, INK, LOST, MUTED, WARNING, of_experiment};
 use super::{Key, legend};
 use crate::dashboard::text;
 use crate::engine::{Bar, BarKind, TimelineWorker};
@@ -84,7 +84,7 @@ pub(crate) fn chart(now: f64, workers: &[TimelineWorker]) -> Markup {
 fn keys(workers: &[TimelineWorker]) -> Vec<Key> {
     let bars = workers.iter().flat_map(|worker| &worker.bars);
     let experiments: BTreeSet<_> = bars.map(|bar| bar.experiment).collect();
-    let newest = experiments.into_iter().rev().take(5).rev();
+    let newest = experiments.into_iter().rev().take(CALM.len()).rev();
     let others = [(WARNING, "failed or retried"), (LOST, "lost"), (IDLE, "idle")];
     (newest.map(|id| (of_experiment(id), format!("experiment {id}"))))
         .chain(others.map(|(colour, name)| (colour, name.to_owned())))

@@ -13,6 +13,9 @@ use crate::dashboard::text;
 use crate::results::{Results, ResultsError};
 
 pub(crate) const VARIANTS_ON_A_CHART: usize = SERIES.len();
+/// The heights of charts.
+pub(super) const TALL: u32 = 800;
+pub(crate) const SHORT: u32 = 600;
 pub(super) const NOTHING_YET: &str = "No generation has been scored yet.";
 
 /// What a chart has across in place of generations.
@@ -45,13 +48,13 @@ impl<'a> Analysis<'a> {
             self.plan.problem_of(*variant).direction == Direction::Minimize
         };
         let better = if self.variants.iter().all(is_minimised) { " Lower is better." } else { "" };
-        let chart = self.chart("best fitness so far", false, 720, Curves::best_so_far);
+        let chart = self.chart("best fitness so far", false, TALL, Curves::best_so_far);
         let note = self.method() + better;
         figure((&format!("fitness{suffix}"), "Best fitness so far"), tools, chart, &note)
     }
 
-    pub(crate) fn mean(&self, suffix: &str) -> Markup {
-        let chart = self.chart("mean fitness", false, 600, |curves| curves.of(|row| row.mean));
+    pub(crate) fn mean(&self, suffix: &str, height: u32) -> Markup {
+        let chart = self.chart("mean fitness", false, height, |curves| curves.of(|row| row.mean));
         figure(
             (&format!("mean{suffix}"), "Mean fitness of the population"),
             "",
@@ -61,7 +64,7 @@ impl<'a> Analysis<'a> {
     }
 
     pub(crate) fn diversity(&self, suffix: &str) -> Markup {
-        let chart = self.chart("diversity", true, 600, |curves| curves.of(|row| row.diversity));
+        let chart = self.chart("diversity", true, SHORT, |curves| curves.of(|row| row.diversity));
         let note = "The mean distance of the genomes to their generation's best, from 0 to 1.";
         figure((&format!("diversity{suffix}"), "Diversity"), "", chart, note)
     }

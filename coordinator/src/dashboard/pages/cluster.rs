@@ -74,7 +74,7 @@ fn tiles(cluster: &Cluster, beats: &[Beat]) -> Markup {
             (tile("Workers", text::count(cluster.workers), format!("{} lost", text::count(totals.lost_workers))))
             (tile("Slots in use", slots, meter(share(cluster.busy_slots, cluster.slots), "Slots in use")))
             (tile("Evaluations a second", rate(|beat| beat.evaluations), rate(|beat| beat.simulations) + " simulated"))
-            (tile("Runs", active, format!("{waiting} still to start")))
+            (tile("Active runs", active, format!("{waiting} still to start")))
             (tile("Queue", compact(cluster.queued_simulations), text::duration(cluster.queued_seconds) + " of slot time"))
             (tile("Cache hits", compact(totals.cache_hits), hits + " of evaluations"))
             (tile("Retries", text::count(totals.retries), format!("batches lost: {}", text::count(totals.lost_batches))))

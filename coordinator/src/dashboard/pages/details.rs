@@ -3,13 +3,17 @@
 use evoherd_shared::experiment::Plan;
 use evoherd_shared::outcome::Outcome;
 use maud::{Markup, html};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::run;
-use crate::dashboard::parts::{card, facts};
+use crate::dashboard::chart::palette::SERIES;
+use crate::dashboard::chart::swatch;
+use crate::dashboard::parts::{card, facts, table};
 use crate::dashboard::text;
 use crate::results::{Results, ResultsError};
 use crate::store::RunKey;
+
+const MOST_DIFFERENCES: usize = 40;
 
 /// The run at this place in an outcome's `runs`.
 pub(crate) fn key_of(plan: &Plan, index: usize) -> RunKey {
@@ -42,13 +46,21 @@ pub(crate) fn champion(
             @if best.retested.is_some() { " on fresh seeds" }
             ", found in generation " (text::count(best.generation)) "."
         }
-        pre.genome { (text::value(&genome, 4000)) }
-        div.groups {
-            @if genome.is_object() { (facts(&genome)) } @else { (facts(&problem.details(&best.genome, 0))) }
-            @if !description.is_empty() { pre.description { (description) } }
-        }
+        // It can be pasted into `evoherd eval`.
+        pre.genome { (text::line(&genome.as_str().map_or_else(|| genome.to_string(), str::to_owned), 4000)) }
+        (facts(&if genome.is_object() { genome } else { rounded(problem.details(&best.genome, 0)) }))
+        @if !description.is_empty() { pre { (description) } }
     };
     Ok(card("champion", "Champion", origin, content))
+}
+
+fn rounded(mut details: Value) -> Value {
+    for value in details.as_object_mut().into_iter().flat_map(|details| details.values_mut()) {
+        if value.is_f64() {
+            *value = text::figure(value.as_f64()).into();
+        }
+    }
+    details
 }
 
 /// Failures with the same message are shown once.
@@ -79,7 +91,8 @@ pub(crate) fn failures(plan: &Plan, outcome: &Outcome, total: u64, has_links: bo
     html! { @if shown > 0 { (card("failures", "Failures", cut, content)) } }
 }
 
-pub(crate) fn settings(outcome: &Outcome) -> Markup {
+/// What all variants share, and then what differs among those that are `shown`.
+pub(crate) fn settings(outcome: &Outcome, shown: &[usize]) -> Markup {
     let settings = &outcome.settings;
     let seeds = settings["seeds"].as_array().map_or(&[][..], Vec::as_slice);
     // They rise, so they are 1 to N if the ends are.
@@ -98,6 +111,30 @@ pub(crate) fn settings(outcome: &Outcome) -> Markup {
                 div { h3 { "Experiment" } (facts(&general)) }
             }
         }
+        (differences(&Vec::from_iter(shown.iter().map(|variant| &settings["variants"][variant]))))
     };
     card("settings", "Settings", "", content)
+}
+
+/// A profile changes more keys than the one that is swept.
+fn differences(variants: &[&Value]) -> Markup {
+    let mut keys = Vec::new();
+    for key in variants.iter().filter_map(|own| own.as_object()).flat_map(|own| own.keys()) {
+        if keys.len() < MOST_DIFFERENCES && !keys.contains(&key.as_str()) {
+            keys.push(key);
+        }
+    }
+    let rows = html! {
+        @for (own, colour) in variants.iter().zip(SERIES.into_iter().cycle()) {
+            tr {
+                td { (swatch(colour)) }
+                @for key in &keys {
+                    td { @match &own[key] { Value::Null => (text::NONE), value => code { (text::value(value, 80)) } } }
+                }
+            }
+        }
+    };
+    let names = keys.iter().map(|key| key.strip_prefix("algorithm.").unwrap_or(key));
+    let headings = Vec::from_iter(["Variant"].into_iter().chain(names));
+    html! { @if !keys.is_empty() { (table(&headings, rows)) } }
 }

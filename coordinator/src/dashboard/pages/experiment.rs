@@ -9,7 +9,7 @@ use http::Uri;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
-use super::analysis::{Analysis, VARIANTS_ON_A_CHART, XAxis};
+use super::analysis::{Analysis, SHORT, TALL, VARIANTS_ON_A_CHART, XAxis};
 use super::experiments::{done, time_left};
 use super::{comparison, details, run};
 use crate::dashboard::layout::{Page, Section};
@@ -175,20 +175,20 @@ fn stored(results: &Results, view: View) -> Result<Markup, ResultsError> {
             (analysis.best_so_far("", html! { (pages("")) (x_axes) }))
             @match &replay {
                 Some(player) => (card("replay", "Replay", "", player.clone())),
-                None => (analysis.mean("")),
+                None => (analysis.mean("", TALL)),
             }
         }
         (card("comparison", "Comparison", tools, comparison::variants(plan, &outcome, shown, runs_of)))
         (comparison::overall(&outcome))
         (details::failures(plan, &outcome, results.progress().failures, true))
         div.columns #population {
-            @if replay.is_some() { (analysis.mean("")) }
+            @if replay.is_some() { (analysis.mean("", SHORT)) }
             (analysis.diversity(""))
             @if replay.is_none() { (champion(results, &outcome)?) }
         }
         @if replay.is_some() { (champion(results, &outcome)?) }
         (runs(results, view)?)
-        (details::settings(&outcome))
+        (details::settings(&outcome, shown))
     })
 }
 

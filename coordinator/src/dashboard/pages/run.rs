@@ -120,7 +120,7 @@ fn fitness(history: &[(f64, Generation)]) -> Result<Markup, &'static str> {
             history.iter().map(|(at, row)| (*at, row.best_so_far)),
         ),
     ];
-    let axes = Axes { x: "generation", y: "fitness", from_zero: false, height: 720 };
+    let axes = Axes { x: "generation", y: "fitness", from_zero: false, height: 860 };
     lines::chart(axes, &lines).ok_or(NOTHING_YET)
 }
 
