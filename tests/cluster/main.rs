@@ -4,4 +4,5 @@ mod commands;
 #[cfg(feature = "dashboard")]
 mod dashboard;
 mod simulators;
+mod studies;
 mod support;

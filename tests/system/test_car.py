@@ -1,15 +1,10 @@
 """The car on the public tracks: known scores, an exact fast simulation, and the tuned profile."""
 
 import json
-import os
 import statistics
-import subprocess
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
-BINARY = Path(os.environ.get("EVOHERD_BINARY", ROOT / "target/release/evoherd")).resolve()
+from conftest import ROOT, execute
 
 # For each track, the genome with the fastest lap that any search has found, and its ticks.
 RECORDS = {
@@ -22,28 +17,19 @@ RECORDS = {
 }
 
 
-def output(*arguments):
-    result = subprocess.run(
-        [BINARY, *map(str, arguments)], capture_output=True, text=True, timeout=600, check=False
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout
-
-
-def on_track(name):
-    track = Path(os.environ["PUBLIC_DATA"]).resolve() / "tracks" / f"{name}.csv"
+def on_track(public_data, name):
+    track = public_data / "tracks" / f"{name}.csv"
     return ["car", "--set", f"problem.track={json.dumps(str(track))}"]
 
 
-def evaluate(name, genomes):
-    lines = output("eval", *on_track(name), *genomes, "--json").splitlines()
+def evaluate(evoherd, experiment, genomes):
+    lines = evoherd("eval", *experiment, *genomes, "--json").stdout.splitlines()
     return [json.loads(line) for line in lines]
 
 
-def tuned_runs(experiment, folder):
+def tuned_runs(evoherd, experiment):
     tuned = ["--set", "algorithm.profile=tuned", "--set", "stop.evaluations=2000"]
-    result = output("run", *experiment, *tuned, "--seeds", 30, "--data", folder, "--json")
-    runs = json.loads(result)["runs"]
+    runs = evoherd.json("run", *experiment, *tuned, "--seeds", 30)["runs"]
     assert [run["evaluations"] for run in runs] == [2000] * 30
     return runs
 
@@ -59,37 +45,34 @@ def tuned_runs(experiment, folder):
         ("Norisring", "0x713B21", 140, 2739, False),
     ],
 )
-def test_known_genomes_have_their_scores(name, genome, fitness, ticks, solved):
-    (score,) = evaluate(name, [genome])
+def test_known_genomes_have_their_scores(
+    evoherd, public_data, name, genome, fitness, ticks, solved
+):
+    (score,) = evaluate(evoherd, on_track(public_data, name), [genome])
     assert score["fitness"] == pytest.approx(fitness, abs=1e-4)
     assert (score["details"]["ticks"], score["solved"]) == (ticks, solved)
 
 
-def test_the_fast_simulation_matches_the_plain_stepper_on_every_track():
+def test_the_fast_simulation_matches_the_plain_stepper_on_every_track(public_data):
     command = "cargo test --release --locked -p evoherd-shared --test car_public_tracks"
-    result = subprocess.run(
-        command.split(),
-        cwd=ROOT,
-        env={**os.environ, "PUBLIC_DATA": str(Path(os.environ["PUBLIC_DATA"]).resolve())},
-        capture_output=True,
-        text=True,
-        timeout=1800,
-        check=False,
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
+    result = execute(*command.split(), cwd=ROOT, env={"PUBLIC_DATA": public_data}, timeout=1800)
     assert f"{len(RECORDS)} passed" in result.stdout
 
 
 @pytest.mark.parametrize("name", RECORDS)
-def test_the_tuned_median_lap_is_within_a_fifth_of_a_percent_of_the_record(name, tmp_path):
-    holder, record = RECORDS[name]
-    champions = [run["best"]["genome"] for run in tuned_runs(on_track(name), tmp_path)]
-    scores = evaluate(name, [holder, *champions])
+def test_the_tuned_median_lap_is_within_a_fifth_of_a_percent_of_the_record(
+    evoherd, public_data, name
+):
+    (holder, record), experiment = RECORDS[name], on_track(public_data, name)
+    champions = [run["best"]["genome"] for run in tuned_runs(evoherd, experiment)]
+    scores = evaluate(evoherd, experiment, [holder, *champions])
     assert all(score["solved"] for score in scores)
     ticks = [score["details"]["ticks"] for score in scores]
+    median = statistics.median(ticks[1:])
+    print(f"{name}: best {min(ticks)} ticks, median {median}, {median / min(ticks) - 1:.3%} over")
     assert ticks[0] == record
-    assert statistics.median(ticks[1:]) <= 1.002 * min(ticks)
+    assert median <= 1.002 * min(ticks)
 
 
-def test_every_tuned_run_passes_the_obstacles(tmp_path):
-    assert all(run["solved_at"] is not None for run in tuned_runs(["car-obstacles"], tmp_path))
+def test_every_tuned_run_passes_the_obstacles(evoherd):
+    assert all(run["solved_at"] is not None for run in tuned_runs(evoherd, ["car-obstacles"]))
