@@ -41,7 +41,9 @@ services:
     cpus: ${EVOHERD_WORKER_CPUS:-0}
     deploy:
       replicas: ${EVOHERD_REPLICAS:-2}
-    depends_on: [coordinator] # So that workers hand back their work before it stops.
+    # So that a client can follow `up -d` at once, and workers stop before the coordinator does.
+    depends_on:
+      coordinator: { condition: service_healthy }
     restart: unless-stopped
 
   # It has no `depends_on`: `run` would then reset the scale, or replace the coordinator with one

@@ -1,0 +1,118 @@
+"""Builds of the product that these tests share, and stand-ins for the public base images.
+
+No test pulls an image. The stand-ins are minimal Debian systems with this machine's Rust toolchain,
+Python or Prometheus, and the real Dockerfiles take them as build arguments.
+"""
+
+import json
+import os
+import shutil
+import tomllib
+import uuid
+from pathlib import Path
+
+import pytest
+from conftest import ROOT, execute
+
+from .tools import Docker, Network, Stack
+
+MEMBERS = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["members"]
+CRATES = ["evoherd", *(f"evoherd-{member}" for member in MEMBERS)]
+BUILD_TOOLS = ("gcc", "libc6-dev", "python3")
+
+
+@pytest.fixture(scope="package")
+def cargo_config(binary, tmp_path_factory):
+    """A Cargo config file that makes a release build cheap.
+
+    The dependencies start as a copy of those beside the binary under test, and Cargo decides which
+    it can use. evoherd's own crates are compiled from the sources given, without optimisation.
+    """
+    folder = tmp_path_factory.mktemp("cargo")
+    cache = folder / "build/release"
+    cache.mkdir(parents=True)
+    for name in (".fingerprint", "build", "deps"):
+        if (binary.parent / name).is_dir():
+            execute("cp", "--archive", binary.parent / name, cache)
+    config = folder / ".cargo/config.toml"
+    config.parent.mkdir()
+    lines = [f'build.build-dir = "{cache.parent}"']
+    lines += [f"profile.release.package.{crate}.opt-level = 0" for crate in CRATES]
+    config.write_text("\n".join(lines))
+    clean = ["clean", "--release", "--workspace", "--target-dir", folder / "target"]
+    execute("cargo", "--config", config, *clean, cwd=ROOT)
+    yield config
+    shutil.rmtree(folder)
+
+
+def debian(*packages):
+    """A minimal Debian as a tar file, made once for each tools folder."""
+    archive = Path(os.environ["SYSTEM_TOOLS"]) / f"{'+'.join(['bookworm', *packages])}.tar"
+    if not archive.exists():
+        partial = archive.with_suffix(f".{os.getpid()}.tar")
+        include = [f"--include={package}" for package in packages]
+        execute("mmdebstrap", "--variant=minbase", *include, "bookworm", partial)
+        partial.rename(archive)
+    return archive
+
+
+@pytest.fixture(scope="package")
+def docker(tmp_path_factory):
+    """The Docker client with the current Compose and Buildx. It removes the images that it made."""
+    config = tmp_path_factory.mktemp("docker")
+    plugins = {"cliPluginsExtraDirs": [f"{os.environ['SYSTEM_TOOLS']}/conda/bin"]}
+    (config / "config.json").write_text(json.dumps(plugins))
+    docker = Docker(config)
+    yield docker
+    docker.remove_images()
+
+
+@pytest.fixture(scope="package")
+def runtime_image(docker):
+    return docker.load("runtime", debian())
+
+
+@pytest.fixture(scope="package")
+def python_image(docker):
+    return docker.load("python", debian(*BUILD_TOOLS))
+
+
+@pytest.fixture(scope="package")
+def image(docker, cargo_config, runtime_image, tmp_path_factory):
+    """The product's image, built as the real compose file and Dockerfile say."""
+    folder = tmp_path_factory.mktemp("builder")
+    toolchain = Path(execute("rustc", "--print", "sysroot").stdout.strip())
+    cargo_home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+    cache = cargo_config.parents[1]
+    execute("cargo", "fetch", "--locked", cwd=ROOT)
+    # Cargo reuses a dependency only if its source is at the same path.
+    paths = [toolchain / "bin", toolchain / "lib", cargo_home / "registry", cache / "build"]
+    archive = folder / "builder.tar"
+    execute("tar", "--create", "--file", archive, *paths, "--directory", cache, ".cargo")
+    execute("tar", "--concatenate", "--file", archive, debian(*BUILD_TOOLS))
+    variables = f"PATH={toolchain}/bin:/usr/bin CARGO_HOME={cargo_home} CARGO_NET_OFFLINE=true"
+    builder = docker.load("builder", archive, f"ENV {variables}")
+    shutil.rmtree(folder)
+
+    name = docker.name("evoherd")
+    bases = {"BUILDER_IMAGE": builder, "RUNTIME_IMAGE": runtime_image}
+    with docker.building():
+        # Not `docker compose build`, which refuses conda-forge's Buildx: that states no version.
+        bake = ["buildx", "bake", "--file=docker-compose.yml", "coordinator"]
+        docker(*bake, cwd=ROOT, env={"EVOHERD_IMAGE": name, **bases}, timeout=1500)
+    return name
+
+
+@pytest.fixture
+def stack(docker, image, tmp_path):
+    """The real compose file, as a project of its own on free ports."""
+    stack = Stack(docker, f"evoherd-test-{uuid.uuid4().hex[:8]}", image, tmp_path)
+    yield stack
+    print(stack("logs", "--tail", 40, status=None).stdout)
+    stack("--profile", "client", "down", "--volumes", "--remove-orphans")
+
+
+@pytest.fixture
+def network(processes):
+    """A private network namespace, for servers that would listen on every interface."""
+    return Network(processes)
