@@ -1,0 +1,125 @@
+"""Running evoherd and its peers as whole processes."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).parent
+EVOHERD = os.environ["EVOHERD_BINARY"]
+PEERS = os.environ["PEERS_BINARY"]
+PATIENCE = 120
+
+
+@dataclass
+class Cost:
+    cpu_seconds: float = 0
+    megabytes: float = 0
+
+
+@dataclass
+class Run:
+    """One `evoherd run`, from start to exit."""
+
+    seconds: float
+    cost: Cost
+    outcome: dict[str, Any]
+
+    @property
+    def evaluations(self) -> int:
+        return sum(run["evaluations"] for run in self.outcome["runs"])
+
+    @property
+    def rate(self) -> float:
+        return self.evaluations / self.seconds
+
+
+def output(*command: object, stdin: str | None = None) -> str:
+    words = [str(word) for word in command]
+    return subprocess.run(words, input=stdin, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def peer(*arguments: object) -> float:
+    return float(output(PEERS, *arguments).split()[-1])
+
+
+def python_peer(*arguments: object) -> float:
+    return float(output(sys.executable, HERE / "peers/deap_peer.py", *arguments).split()[-1])
+
+
+def reap(process: subprocess.Popen[bytes]) -> Cost:
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+
+def run(workload: str, *arguments: object) -> Run:
+    """Runs a file of workloads/, or else a preset, in a new data folder unless told where."""
+    file = HERE / f"workloads/{workload}.toml"
+    experiment = file if file.exists() else workload.removeprefix("preset:")
+    command = [EVOHERD, "run", str(experiment), "--json", *map(str, arguments)]
+    with tempfile.TemporaryDirectory() as folder:
+        results, log = Path(folder, "results"), Path(folder, "log")
+        with results.open("w") as stdout, log.open("w") as stderr:
+            started = time.perf_counter()
+            process = subprocess.Popen(command, cwd=folder, stdout=stdout, stderr=stderr)
+            cost = reap(process)
+            seconds = time.perf_counter() - started
+        if process.returncode != 0:
+            sys.exit(f"{command} failed:\n{log.read_text()}")
+        return Run(seconds, cost, json.loads(results.read_text()))
+
+
+def start(*arguments: object) -> subprocess.Popen[bytes]:
+    command = [EVOHERD, *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+@contextmanager
+def coordinator() -> Iterator[tuple[str, Cost]]:
+    """Gives its address, and its cost, which is filled in when it has ended."""
+    with tempfile.TemporaryDirectory() as folder:
+        process, cost = start("coordinator", "--listen", "127.0.0.1:0", "--data", folder), Cost()
+        try:
+            owner = Path(folder, "owner.json")
+            for _ in attempts("the coordinator did not start"):
+                if owner.exists() and owner.read_text().endswith("}"):
+                    break
+            yield json.loads(owner.read_text())["url"], cost
+        finally:
+            process.terminate()
+            ended = reap(process)
+            cost.cpu_seconds, cost.megabytes = ended.cpu_seconds, ended.megabytes
+
+
+@contextmanager
+def workers(url: str, count: int, slots: int, through: str | None = None) -> Iterator[None]:
+    """Worker processes that have all joined. They dial `through`, if it is given."""
+    processes = []
+    try:
+        for _ in range(count):
+            processes.append(start("worker", "--coordinator", through or url, "--slots", slots))
+        for _ in attempts("the workers did not join"):
+            if len(json.loads(output(EVOHERD, "workers", "--coordinator", url, "--json"))) == count:
+                break
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+        for process in processes:
+            process.wait()
+
+
+def attempts(complaint: str) -> Iterator[None]:
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        yield
+        time.sleep(0.05)
+    sys.exit(complaint)
