@@ -40,7 +40,12 @@ impl Generator {
     /// Uniform in `[0, 1)`.
     #[inline]
     pub fn unit(&mut self) -> f64 {
-        (self.word() >> 11) as i64 as f64 / (1_u64 << 53) as f64
+        Self::unit_of(self.word())
+    }
+
+    #[inline]
+    pub fn unit_of(word: u64) -> f64 {
+        (word >> 11) as i64 as f64 / (1_u64 << 53) as f64
     }
 
     #[inline]

@@ -126,7 +126,12 @@ impl Slot {
         self.scores.clear();
         if let Ok(Scorer::BuiltIn(simulation)) = problem.as_ref().map(|problem| problem.scorer()) {
             let whole = catch_unwind(AssertUnwindSafe(|| {
-                simulation.score_all(genomes.clone(), &batch.seeds, &mut self.scores)
+                simulation.score_all(
+                    &batch.genomes,
+                    job.definition.stride,
+                    &batch.seeds,
+                    &mut self.scores,
+                )
             }));
             if whole.is_err() {
                 self.scores.clear();

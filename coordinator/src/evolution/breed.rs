@@ -1,6 +1,7 @@
 //! From one scored generation to the next: elites, selection, pairing, crossover, mutation, repair.
 
 use evoherd_shared::algorithm::{Kind, Pairing};
+use evoherd_shared::genome::specialise;
 use evoherd_shared::random::Generator;
 use serde::{Deserialize, Serialize};
 
@@ -89,9 +90,15 @@ impl Brood {
         self.selector.select(algorithm, recipe.population() - elites, generator, &mut self.parents);
 
         // Every child starts as a copy of its first parent, and is then changed in place.
-        for (child, parent) in self.genomes.chunks_exact_mut(stride).zip(&self.parents) {
-            copy(child, genome(last, *parent, stride));
-        }
+        specialise(
+            stride,
+            #[inline(always)]
+            |stride| {
+                for (child, parent) in self.genomes.chunks_exact_mut(stride).zip(&self.parents) {
+                    child.copy_from_slice(genome(last, *parent, stride));
+                }
+            },
+        );
         self.descent.extend(self.parents.iter().enumerate().map(|(index, parent)| {
             let origin = if index < elites {
                 Origin::Elite
@@ -168,9 +175,4 @@ impl Brood {
 #[inline]
 fn genome(generation: &Checkpoint, index: u32, stride: usize) -> &[u8] {
     &generation.genomes[index as usize * stride..][..stride]
-}
-
-#[inline]
-fn copy(to: &mut [u8], from: &[u8]) {
-    to.copy_from_slice(from);
 }

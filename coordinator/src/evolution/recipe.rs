@@ -7,6 +7,8 @@ use evoherd_shared::genome::{Space, bits};
 use evoherd_shared::problems::{Direction, Noise, Problem};
 use evoherd_shared::stop::Stop;
 
+use super::mutation::Gaps;
+
 pub struct Recipe {
     pub problem: Arc<dyn Problem>,
     pub algorithm: Algorithm,
@@ -17,6 +19,7 @@ pub struct Recipe {
     /// Packed.
     pub(super) initial: Vec<u8>,
     pub(super) mask: Vec<u8>,
+    pub(super) gaps: Option<Gaps>,
 }
 
 impl Recipe {
@@ -37,6 +40,7 @@ impl Recipe {
         let (stride, noise, direction) =
             (problem.space().stride(), problem.noise(), problem.direction());
         Ok(Self {
+            gaps: Gaps::new(algorithm.mutation_rate),
             problem,
             algorithm,
             stop,

@@ -17,32 +17,41 @@ pub fn clear_padding(genome: &mut [u8], length: usize) {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn count_ones(genome: &[u8]) -> u32 {
     let (words, rest) = genome.as_chunks();
-    words.iter().map(|word| u64::from_ne_bytes(*word).count_ones()).sum::<u32>()
-        + tail(rest).count_ones()
+    let mut ones = tail(rest).count_ones();
+    for word in words {
+        ones += u64::from_ne_bytes(*word).count_ones();
+    }
+    ones
 }
 
 /// The bits in which the genomes of a packed population differ from `centre`, all told.
 pub fn total_distance(population: &[u8], centre: &[u8]) -> u64 {
-    let (centre_words, centre_rest) = centre.as_chunks();
-    let centre_tail = tail(centre_rest);
-    let distance = |genome: &[u8]| {
-        let (words, rest) = genome.as_chunks();
-        let pairs = words.iter().zip(centre_words);
-        pairs
-            .map(|(a, b)| (u64::from_ne_bytes(*a) ^ u64::from_ne_bytes(*b)).count_ones())
-            .sum::<u32>()
-            + (tail(rest) ^ centre_tail).count_ones()
-    };
-    population.chunks_exact(centre.len()).map(|genome| u64::from(distance(genome))).sum()
+    super::specialise(
+        centre.len(),
+        #[inline(always)]
+        |stride| {
+            let (centre_words, centre_rest) = centre[..stride].as_chunks();
+            let (centre_tail, mut total) = (tail(centre_rest), 0);
+            for genome in population.chunks_exact(stride) {
+                let (words, rest) = genome.as_chunks();
+                total += u64::from((tail(rest) ^ centre_tail).count_ones());
+                for (a, b) in words.iter().zip(centre_words) {
+                    total +=
+                        u64::from((u64::from_ne_bytes(*a) ^ u64::from_ne_bytes(*b)).count_ones());
+                }
+            }
+            total
+        },
+    )
 }
 
 /// The up to seven bytes after the last whole word, as one word.
-#[inline]
+#[inline(always)]
 fn tail(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0, |word, byte| word << 8 | u64::from(*byte))
+    bytes.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte))
 }
 
 /// `0b0101…`

@@ -140,3 +140,18 @@ impl Space {
 pub fn places(genome: &[u8]) -> impl Iterator<Item = usize> {
     genome.as_chunks().0.iter().map(|place| u32::from_le_bytes(*place) as usize)
 }
+
+/// Runs a loop over packed genomes, compiled for this processor, and for the stride if that is
+/// short. The closure must be `#[inline(always)]`.
+#[inline(always)]
+pub fn specialise<T>(stride: usize, work: impl FnOnce(usize) -> T) -> T {
+    fearless_simd::dispatch!(fearless_simd::Level::new(), _ => match stride {
+        1 => work(1),
+        2 => work(2),
+        3 => work(3),
+        4 => work(4),
+        7 => work(7),
+        8 => work(8),
+        _ => work(stride),
+    })
+}

@@ -15,7 +15,7 @@ use serde_json::{Map, Value};
 use crate::algorithm::{Algorithm, Mutation, Profile, Seeding};
 use crate::evaluator::Score;
 use crate::files::Files;
-use crate::genome::Space;
+use crate::genome::{Space, specialise};
 use crate::random::Generator;
 use crate::settings::{SettingError, did_you_mean};
 use crate::stop::Stop;
@@ -162,14 +162,20 @@ pub trait Simulation: Sync {
     fn score(&self, genome: &[u8], seed: u32) -> Score;
 
     /// Scores a batch, in order. `seeds` is empty unless the problem is noisy.
-    fn score_all(
-        &self,
-        genomes: std::slice::ChunksExact<'_, u8>,
-        seeds: &[u32],
-        scores: &mut Vec<Score>,
-    ) {
-        let seed = |index: usize| seeds.get(index).copied().unwrap_or(0);
-        scores.extend(genomes.enumerate().map(|(index, genome)| self.score(genome, seed(index))));
+    fn score_all(&self, genomes: &[u8], stride: usize, seeds: &[u32], scores: &mut Vec<Score>) {
+        let start = scores.len();
+        scores.resize(start + genomes.len() / stride, Score::new(f64::NAN));
+        specialise(
+            stride,
+            #[inline(always)]
+            |stride| {
+                for (index, (genome, score)) in
+                    genomes.chunks_exact(stride).zip(&mut scores[start..]).enumerate()
+                {
+                    *score = self.score(genome, seeds.get(index).copied().unwrap_or(0));
+                }
+            },
+        );
     }
 }
 

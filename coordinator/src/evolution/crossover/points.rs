@@ -22,6 +22,15 @@ pub(super) fn two(space: &Space, a: &mut [u8], b: &mut [u8], generator: &mut Gen
 #[inline]
 fn exchange_from(space: &Space, a: &mut [u8], b: &mut [u8], cut: usize) {
     let whole = match space {
+        // A loop of the same length for every cut is one that the processor foresees.
+        Space::Bits { length: ..=64 } => {
+            let masks = (u64::MAX >> cut).to_be_bytes();
+            return a
+                .iter_mut()
+                .zip(b)
+                .zip(masks)
+                .for_each(|((a, b), mask)| super::exchange(a, b, mask));
+        }
         Space::Bits { .. } => {
             super::exchange(&mut a[cut / 8], &mut b[cut / 8], 0xFF >> (cut % 8));
             cut / 8 + 1

@@ -1,5 +1,6 @@
 //! Mutation of a packed population, at a rate for each individual or for each gene.
 
+mod gaps;
 mod gaussian;
 mod polynomial;
 mod reorder;
@@ -7,6 +8,8 @@ mod reorder;
 use evoherd_shared::algorithm::Mutation;
 use evoherd_shared::genome::{Gene, Space, bits};
 use evoherd_shared::random::Generator;
+
+pub(super) use gaps::Gaps;
 
 use super::{Descent, Recipe};
 
@@ -16,16 +19,10 @@ pub(super) fn mutate(
     descent: &mut [Descent],
     generator: &mut Generator,
 ) {
+    let Some(gaps) = &recipe.gaps else { return };
     let (algorithm, problem, space) = (&recipe.algorithm, &*recipe.problem, recipe.space());
     let sites = if algorithm.mutation.is_for_each_gene() { space.length() } else { 1 };
-    let mut targets = Targets {
-        genomes,
-        stride: recipe.stride,
-        descent,
-        sites,
-        rate: algorithm.mutation_rate,
-        generator,
-    };
+    let targets = Targets { genomes, stride: recipe.stride, descent, sites, gaps, generator };
     match algorithm.mutation {
         Mutation::Reset => {
             targets.hit(|genome, _, generator| problem.draw(genome, algorithm.seeding, generator))
@@ -58,40 +55,34 @@ pub(super) fn mutate(
     }
 }
 
-/// A population as one long row of sites, each of which mutates with probability `rate`.
+/// A population as one long row of sites, each of which mutates with the same probability.
 struct Targets<'a> {
     genomes: &'a mut [u8],
     stride: usize,
     descent: &'a mut [Descent],
     /// In one genome.
     sites: usize,
-    rate: f64,
+    gaps: &'a Gaps,
     generator: &'a mut Generator,
 }
 
 impl Targets<'_> {
-    /// Draws the gaps between mutations, so that the sites that stay cost nothing.
-    fn hit(&mut self, mut change: impl FnMut(&mut [u8], usize, &mut Generator)) {
-        if self.rate == 0.0 {
-            return;
-        }
-        let (scale, total) =
-            (1.0 / libm::log1p(-self.rate), (self.sites * self.descent.len()) as u64);
-        let mut site = 0_u64;
+    #[inline]
+    fn hit(self, mut change: impl FnMut(&mut [u8], usize, &mut Generator)) {
+        let Self { genomes, stride, descent, sites, gaps, generator } = self;
+        // A copy can stay in registers.
+        let (mut own, mut site) = (generator.clone(), 0);
         loop {
-            site = site.saturating_add((libm::log(1.0 - self.generator.unit()) * scale) as u64);
-            if site >= total {
+            site += u64::from(gaps.draw(&mut own));
+            if site >= (sites * descent.len()) as u64 {
+                *generator = own;
                 return;
             }
             // The limit on a population's bytes keeps every site within 32 bits, which divide faster.
             let (individual, within) =
-                ((site as u32 / self.sites as u32) as usize, site as u32 % self.sites as u32);
-            change(
-                &mut self.genomes[individual * self.stride..][..self.stride],
-                within as usize,
-                self.generator,
-            );
-            self.descent[individual].mutated = true;
+                ((site as u32 / sites as u32) as usize, site as u32 % sites as u32);
+            change(&mut genomes[individual * stride..][..stride], within as usize, &mut own);
+            descent[individual].mutated = true;
             site += 1;
         }
     }

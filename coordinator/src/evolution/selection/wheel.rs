@@ -47,11 +47,28 @@ impl Wheel {
     /// The individual at `share` of the way round, from 0 to 1.
     #[inline]
     pub(super) fn at(&self, share: f64) -> u32 {
-        let point = (share * self.total).min(self.total.next_down());
-        self.ends.partition_point(|end| *end <= point) as u32
+        self.at_each([share])[0]
+    }
+
+    /// Binary searches in step, so that none waits for its own last comparison.
+    #[inline]
+    fn at_each<const N: usize>(&self, shares: [f64; N]) -> [u32; N] {
+        let points = shares.map(|share| (share * self.total).min(self.total.next_down()));
+        let (mut firsts, mut left) = ([0; N], self.ends.len() as u32);
+        while left > 1 {
+            let half = left / 2;
+            for (first, point) in firsts.iter_mut().zip(points) {
+                let passed = self.ends[(*first + half - 1) as usize] <= point;
+                *first = std::hint::select_unpredictable(passed, *first + half, *first);
+            }
+            left -= half;
+        }
+        firsts
     }
 
     pub(super) fn spin(&self, generator: &mut Generator, chosen: &mut [u32]) {
-        chosen.fill_with(|| self.at(generator.unit()));
+        let (groups, rest) = chosen.as_chunks_mut::<4>();
+        groups.fill_with(|| self.at_each(std::array::from_fn(|_| generator.unit())));
+        rest.fill_with(|| self.at(generator.unit()));
     }
 }

@@ -47,6 +47,11 @@ fn build(table: &Value, _: &Files) -> Result<Arc<dyn Problem>, SettingError> {
 }
 
 impl OneMax {
+    #[cold]
+    fn sleep(&self, genome: &[u8]) {
+        std::thread::sleep(Duration::from_secs_f64(self.delay_ms(genome) / 1000.0));
+    }
+
     /// Log-normal, and fixed by the genome.
     fn delay_ms(&self, genome: &[u8]) -> f64 {
         let normal = Generator::new(xxhash_rust::xxh3::xxh3_64(genome)).normal();
@@ -56,10 +61,10 @@ impl OneMax {
 }
 
 impl Simulation for OneMax {
-    #[inline]
+    #[inline(always)]
     fn score(&self, genome: &[u8], _: u32) -> Score {
         if self.settings.delay_ms > 0.0 {
-            std::thread::sleep(Duration::from_secs_f64(self.delay_ms(genome) / 1000.0));
+            self.sleep(genome);
         }
         let ones = bits::count_ones(genome);
         Score::new(ones.into()).solved(ones as usize == self.settings.bits)
