@@ -1,10 +1,12 @@
 //! Cutting queued work into batches, and giving them to workers.
 
 use std::ops::Bound;
+use std::time::Duration;
 
 use super::lane::Lane;
+use super::share::{Claim, least_served};
 use super::worker::{Lease, Room, Worker};
-use super::{BatchId, Command, Dispatcher, Job, LaneId, Span, Time, WorkerId};
+use super::{BatchId, Command, Dispatcher, LaneId, Span, Time, WorkerId};
 
 /// A batch should keep a slot busy this long, in seconds, which makes its own cost negligible.
 const BATCH_SECONDS: f64 = 0.02;
@@ -17,6 +19,9 @@ const BATCH_SIMULATIONS: usize = 8192;
 const GROWTH: usize = 16;
 /// Once a simulation lasts this many round trips, waiting behind one loses more than it saves.
 const ROUND_TRIPS: f64 = 20.0;
+/// A suspect goes only to a worker that has been heard this long after its last loss. Otherwise
+/// many workers that die together would each be charged to it, one after another.
+const SURVIVAL: Duration = Duration::from_secs(1);
 
 impl Dispatcher {
     /// Fills idle slots, and only then sends batches ahead.
@@ -43,65 +48,53 @@ impl Dispatcher {
         let worker = &self.workers[&id];
         let suitable = |lane_id: &LaneId| {
             let lane = &self.lanes[lane_id];
-            let avoid = self.avoided(worker, *lane_id);
-            let work = !lane.fresh.is_empty()
-                || lane.retries.iter().any(|span| !avoid.contains(&span.first()));
-            (work
-                && worker.accepts(&lane.requirement)
-                && (room == Room::Idle || is_brief(lane, worker)))
-            .then_some((*lane_id, avoid))
+            if !worker.accepts(&lane.requirement) || room == Room::Ahead && !is_brief(lane, worker)
+            {
+                return None;
+            }
+            let work = (*lane_id, self.choose(id, lane)?);
+            Some(Claim { experiment: lane.experiment, cost: lane.expected(1), work })
         };
-        let candidates = self
-            .shares
-            .values()
-            .filter_map(|share| Some((share.used, share.ready.iter().find_map(suitable)?)));
-        let Some((used, (lane_id, avoid))) = candidates.min_by(|a, b| a.0.total_cmp(&b.0)) else {
-            return false;
-        };
-        self.virtual_time = self.virtual_time.max(used);
+        let claims = self.shares.values().filter_map(|share| share.ready.iter().find_map(suitable));
+        let claims = claims.collect();
+        let Some((lane_id, choice)) = least_served(&mut self.shares, claims) else { return false };
         let sharers = if room == Room::Idle { self.idle_slots } else { self.slots };
         let Some(lane) = self.lanes.get_mut(&lane_id) else { return false };
-        let spans = lane.take(batch_size(lane, worker, sharers), &avoid);
+        let spans = lane.take(batch_size(lane, worker, sharers), choice);
         self.lease(id, lane_id, spans, false, now);
         true
     }
 
-    /// The jobs that this worker's evaluator exited on, and that another worker has yet to try.
-    fn avoided(&self, worker: &Worker, lane: LaneId) -> Vec<Job> {
-        let others =
-            || self.workers.values().filter(|other| other.accepts(&self.lanes[&lane].requirement));
-        worker
-            .exited_on(lane)
-            .filter(|job| others().any(|other| !other.exited_on(lane).any(|tried| tried == *job)))
-            .collect()
-    }
-
     fn assign_quarantined(&mut self, now: Time) {
-        let waiting: Vec<_> = self
-            .lanes
-            .iter()
-            .filter(|(_, lane)| !lane.quarantine.is_empty())
-            .map(|(id, _)| *id)
-            .collect();
+        let waiting = self.lanes.iter().filter(|(_, lane)| !lane.quarantine.is_empty());
+        let waiting: Vec<_> = waiting.map(|(id, _)| *id).collect();
         let previous = self.reserved.take();
         for lane_id in waiting {
-            while let Some(lane) =
-                self.lanes.get_mut(&lane_id).filter(|lane| !lane.quarantine.is_empty())
-            {
-                let able =
-                    self.workers.iter().filter(|(_, worker)| worker.accepts(&lane.requirement));
-                let emptiest = able.min_by_key(|(id, worker)| {
-                    (!worker.leases.is_empty(), previous != Some(**id), worker.leases.len())
-                });
-                let Some((&id, worker)) = emptiest else { break };
-                if !worker.leases.is_empty() {
+            while let Some((position, id)) = self.place_suspect(&self.lanes[&lane_id], previous) {
+                if !self.workers[&id].leases.is_empty() {
                     self.reserved.get_or_insert(id);
                     break;
                 }
-                let spans = Vec::from_iter(lane.take_quarantined());
+                let Some(lane) = self.lanes.get_mut(&lane_id) else { break };
+                let spans = Vec::from_iter(lane.take_quarantined(position));
                 self.lease(id, lane_id, spans, true, now);
             }
         }
+    }
+
+    /// The first suspect that some worker may try, and the emptiest such worker.
+    fn place_suspect(&self, lane: &Lane, reserved: Option<WorkerId>) -> Option<(usize, WorkerId)> {
+        let survivors = self.workers.iter().filter(|(_, worker)| {
+            worker.accepts(&lane.requirement) && worker.heard_at >= lane.suspected_at + SURVIVAL
+        });
+        survivors.clone().next()?;
+        lane.quarantine.iter().enumerate().find_map(|(position, span)| {
+            let able = survivors.clone().filter(|(id, _)| self.may_try(**id, lane, span));
+            let emptiest = able.min_by_key(|(id, worker)| {
+                (!worker.leases.is_empty(), reserved != Some(**id), worker.leases.len())
+            });
+            emptiest.map(|(id, _)| (position, *id))
+        })
     }
 
     fn lease(&mut self, id: WorkerId, lane_id: LaneId, spans: Vec<Span>, alone: bool, now: Time) {

@@ -1,27 +1,19 @@
-//! Telling bad genomes, lost workers and broken evaluators apart.
+//! Telling bad genomes from lost workers.
 
-use std::collections::BTreeSet;
-
-use evoherd_shared::experiment::Requirement;
-
-use super::worker::{Exit, Lease};
+use super::worker::Lease;
 use super::{Command, Dispatcher, Failure, Job, LaneId, Span, WorkerId};
 
-const TRIES: u8 = 3;
+pub(super) const TRIES: usize = 3;
 /// Work that was lost this often runs alone.
 const LOSSES_TO_QUARANTINE: u8 = 2;
 const LOSSES_ALONE: u8 = 3;
-/// An evaluator that exits on this many genomes, and has never answered, is broken.
-const EXITS: usize = 3;
-/// The most exits that are remembered, where many jobs hold the same genome.
-const EXITS_KEPT: usize = 64;
 
 impl Dispatcher {
     /// The batch will never be answered.
     pub(super) fn lose(&mut self, worker: WorkerId, lease: Lease, started: bool) {
         let Some(lane) = self.lanes.get(&lease.lane) else { return };
         // Our own simulations take no worker down.
-        let blamed = started && matches!(lane.requirement, Requirement::Evaluator(_));
+        let blamed = started && lane.evaluator().is_some();
         self.commands.push(Command::Lost {
             worker,
             lane: lease.lane,
@@ -32,7 +24,10 @@ impl Dispatcher {
     }
 
     pub(super) fn requeue(&mut self, lease: Lease, blamed: bool) {
-        let Some(lane) = self.lanes.get(&lease.lane) else { return };
+        let Some(lane) = self.lanes.get_mut(&lease.lane) else { return };
+        if blamed && lease.spans.iter().any(|span| span.losses + 1 >= LOSSES_TO_QUARANTINE) {
+            lane.suspected_at = self.last_tick;
+        }
         if let Some(share) = self.shares.get_mut(&lane.experiment) {
             share.used -= lease.expected;
         }
@@ -57,21 +52,10 @@ impl Dispatcher {
         failures: Vec<Failure>,
         fingerprint: impl Fn(Job) -> u64,
     ) {
-        let (Some(worker), Some(lane)) =
-            (self.workers.get_mut(&id), self.lanes.get_mut(&lease.lane))
-        else {
-            return;
-        };
-        let evaluator = match &lane.requirement {
-            Requirement::Evaluator(name) => Some(name.clone()),
-            Requirement::BuiltIn { .. } => None,
-        };
-        if failures.len() < lease.count as usize
-            && let Some(name) = &evaluator
-        {
-            worker.exits.remove(name);
+        if failures.len() < lease.count as usize {
+            self.note_success(id, lease.lane);
         }
-        if failures.is_empty() && lane.tries.is_empty() {
+        if failures.is_empty() && self.lanes[&lease.lane].tries.is_empty() {
             return;
         }
         let mut failures = failures.into_iter().peekable();
@@ -83,15 +67,11 @@ impl Dispatcher {
                 self.forget_tries(lease.lane, job);
                 continue;
             };
-            let Some(lane) = self.lanes.get_mut(&lease.lane) else { return };
-            let tries = lane.tries.entry(job).or_default();
-            *tries = tries.saturating_add(1);
-            let spent = *tries >= TRIES;
-            let exit = || Exit { lane: lease.lane, job, fingerprint: fingerprint(job) };
-            let excused = evaluator
-                .as_ref()
-                .is_some_and(|name| never_answered && self.note_exit(id, name, exit(), &message));
-            if spent && !excused {
+            let spent = match never_answered && self.is_on_trial(id, &self.lanes[&lease.lane]) {
+                true => self.note_exit(id, lease.lane, job, fingerprint(job), &message),
+                false => self.count_try(lease.lane, job),
+            };
+            if spent {
                 self.give_up(lease.lane, job, message);
             } else {
                 self.put_back(
@@ -103,38 +83,12 @@ impl Dispatcher {
         }
     }
 
-    /// Says whether the fault may lie with the worker, so that this must not be the job's last try.
-    fn note_exit(&mut self, id: WorkerId, evaluator: &str, exit: Exit, message: &str) -> bool {
-        let Some(worker) = self.workers.get_mut(&id) else { return false };
-        if worker.broken.contains_key(evaluator) {
-            self.refund(exit);
-            return true;
-        }
-        let exits = worker.exits.entry(evaluator.to_owned()).or_default();
-        let first = !exits.contains(&exit);
-        let new_genome = exits.iter().all(|known| known.fingerprint != exit.fingerprint);
-        if exits.len() >= EXITS_KEPT && !new_genome {
-            return false;
-        }
-        exits.push(exit);
-        if exits.iter().map(|exit| exit.fingerprint).collect::<BTreeSet<_>>().len() >= EXITS {
-            worker.broken.insert(evaluator.to_owned(), message.to_owned());
-            worker.exits.remove(evaluator).into_iter().flatten().for_each(|exit| self.refund(exit));
-            self.commands.push(Command::Broken {
-                worker: id,
-                evaluator: evaluator.to_owned(),
-                message: message.to_owned(),
-            });
-        }
-        first
-    }
-
-    fn refund(&mut self, exit: Exit) {
-        if let Some(tries) =
-            self.lanes.get_mut(&exit.lane).and_then(|lane| lane.tries.get_mut(&exit.job))
-        {
-            *tries = tries.saturating_sub(1);
-        }
+    /// Says whether it was the job's last.
+    fn count_try(&mut self, lane: LaneId, job: Job) -> bool {
+        let Some(lane) = self.lanes.get_mut(&lane) else { return false };
+        let tries = lane.tries.entry(job).or_default();
+        tries.counted += 1;
+        tries.counted >= TRIES
     }
 
     fn put_back(&mut self, lane: LaneId, span: Span) {

@@ -4,33 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 
 use evoherd_shared::experiment::Requirement;
 
-use super::{Job, LaneId, Span};
+use super::{Job, Span, Time, WorkerId};
 
 /// What work is charged, in seconds, until it has been measured.
 const UNKNOWN_COST: f64 = 0.1;
-/// The slot seconds that an experiment may catch up on after it had nothing queued.
-const CREDIT: f64 = 1.0;
-
-/// One experiment's claim on the workers. The one that has used least goes next.
-#[derive(Default)]
-pub(super) struct Share {
-    /// In slot seconds.
-    pub(super) used: f64,
-    /// Its lanes that have work queued, in turn.
-    pub(super) ready: VecDeque<LaneId>,
-    pub(super) lanes: usize,
-    /// The last cost measured, as a first guess for a new lane.
-    pub(super) cost: Option<f64>,
-}
-
-impl Share {
-    pub(super) fn wake(&mut self, lane: LaneId, virtual_time: f64) {
-        if self.ready.is_empty() {
-            self.used = self.used.max(virtual_time - CREDIT);
-        }
-        self.ready.push_back(lane);
-    }
-}
 
 pub(super) struct Lane {
     pub(super) experiment: u64,
@@ -47,7 +24,26 @@ pub(super) struct Lane {
     pub(super) retries: VecDeque<Span>,
     /// Suspected of taking workers down, so each runs as a worker's only work.
     pub(super) quarantine: VecDeque<Span>,
-    pub(super) tries: BTreeMap<Job, u8>,
+    /// When a lost worker last added to the quarantine.
+    pub(super) suspected_at: Time,
+    pub(super) tries: BTreeMap<Job, Tries>,
+}
+
+/// The failures of a job that is not yet given up.
+#[derive(Default)]
+pub(super) struct Tries {
+    pub(super) counted: usize,
+    /// The workers on which it met an evaluator that has yet to show that it works at all.
+    pub(super) exits: Vec<WorkerId>,
+}
+
+/// Which of a lane's work a worker is to get.
+#[derive(Clone, Copy)]
+pub(super) enum Choice {
+    Any,
+    Fresh,
+    /// By its position.
+    Retry(usize),
 }
 
 impl Lane {
@@ -68,6 +64,7 @@ impl Lane {
             fresh,
             retries,
             quarantine,
+            suspected_at: Time::ZERO,
             tries: BTreeMap::new(),
         }
     }
@@ -89,21 +86,28 @@ impl Lane {
         self.cost.unwrap_or(UNKNOWN_COST) * count as f64
     }
 
-    /// Takes up to `size` simulations, passing over the retries that `avoid` names.
-    pub(super) fn take(&mut self, size: usize, avoid: &[Job]) -> Vec<Span> {
-        let (mut spans, mut wanted, mut passed) = (Vec::new(), size as u32, 0);
-        while wanted > 0
-            && let Some(&span) = self.retries.get(passed)
-        {
-            if avoid.contains(&span.first()) {
-                passed += 1;
-            } else {
-                spans.extend(self.retries.remove(passed));
-                wanted -= 1;
-            }
+    pub(super) fn evaluator(&self) -> Option<&str> {
+        match &self.requirement {
+            Requirement::Evaluator(name) => Some(name),
+            Requirement::BuiltIn { .. } => None,
         }
+    }
+
+    pub(super) fn exited_on(&self, span: &Span, worker: WorkerId) -> bool {
+        self.tries.get(&span.first()).is_some_and(|tries| tries.exits.contains(&worker))
+    }
+
+    /// Takes up to `size` simulations.
+    pub(super) fn take(&mut self, size: usize, choice: Choice) -> Vec<Span> {
+        let (retries, size) = match choice {
+            Choice::Any => (0..size.min(self.retries.len()), size),
+            Choice::Fresh => (0..0, size),
+            Choice::Retry(position) => (position..position + 1, 1),
+        };
+        let mut spans: Vec<_> = self.retries.drain(retries).collect();
+        let mut wanted = (size - spans.len()) as u32;
         while wanted > 0
-            && let Some(span) = take_front(&mut self.fresh, wanted)
+            && let Some(span) = take_at(&mut self.fresh, 0, wanted)
         {
             wanted -= span.count;
             spans.push(span);
@@ -112,13 +116,15 @@ impl Lane {
         spans
     }
 
-    pub(super) fn take_quarantined(&mut self) -> Option<Span> {
-        take_front(&mut self.quarantine, 1).inspect(|_| self.queued -= 1)
+    pub(super) fn take_quarantined(&mut self, position: usize) -> Option<Span> {
+        take_at(&mut self.quarantine, position, 1).inspect(|_| self.queued -= 1)
     }
 }
 
-fn take_front(queue: &mut VecDeque<Span>, count: u32) -> Option<Span> {
-    let front = queue.front_mut()?.split_off(count);
-    queue.pop_front_if(|rest| rest.count == 0);
-    Some(front)
+fn take_at(queue: &mut VecDeque<Span>, position: usize, count: u32) -> Option<Span> {
+    let taken = queue.get_mut(position)?.split_off(count);
+    if queue[position].count == 0 {
+        queue.remove(position);
+    }
+    Some(taken)
 }

@@ -7,6 +7,12 @@
 mod assign;
 mod blame;
 mod lane;
+mod share;
+#[cfg(test)]
+mod simulation;
+#[cfg(test)]
+mod tests;
+mod trial;
 mod worker;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,7 +21,8 @@ use std::time::Duration;
 use evoherd_proto::SILENCE;
 use evoherd_shared::experiment::Requirement;
 
-use lane::{Lane, Share};
+use lane::Lane;
+use share::Share;
 pub(crate) use worker::Worker;
 use worker::{Lease, Room};
 
@@ -132,10 +139,10 @@ pub(crate) struct Dispatcher {
     slots: usize,
     /// The worker that gets no more work, so that it empties for a job that must run alone.
     reserved: Option<WorkerId>,
-    /// The slot time that the experiment last served had used.
-    virtual_time: f64,
     batches: u64,
     last_tick: Time,
+    /// After the coordinator stood still, losses are not blamed until then.
+    excused_until: Time,
     commands: Vec<Command>,
 }
 
@@ -170,7 +177,9 @@ impl Dispatcher {
 
     /// Queues simulations `0..count` of a run, which has none queued or leased.
     pub(crate) fn enqueue(&mut self, lane: LaneId, run: u32, count: u32) {
-        self.queue(lane, |lane| lane.push_fresh(Span { run, start: 0, count, losses: 0 }));
+        if count > 0 {
+            self.queue(lane, |lane| lane.push_fresh(Span { run, start: 0, count, losses: 0 }));
+        }
     }
 
     pub(crate) fn handle_join(
@@ -235,7 +244,10 @@ impl Dispatcher {
         );
         // No clock of a peer's is trusted beyond our own.
         let busy = answer.busy.min(now.saturating_sub(lease.sent_at)).as_secs_f64();
-        lane.measure(lease.count, busy);
+        // An evaluator that cannot start says nothing of what the work costs.
+        if !answer.failures.iter().any(|failure| failure.never_answered) {
+            lane.measure(lease.count, busy);
+        }
         if let Some(share) = self.shares.get_mut(&lane.experiment) {
             share.used += busy - lease.expected;
             share.cost = lane.cost;
@@ -245,16 +257,19 @@ impl Dispatcher {
     }
 
     /// The worker's stream has ended.
-    pub(crate) fn handle_departure(&mut self, id: WorkerId) {
+    pub(crate) fn handle_departure(&mut self, id: WorkerId, now: Time) {
         let Some(draining) = self.workers.get(&id).map(|worker| worker.draining) else { return };
         self.handle_drain(id);
         let Some(worker) = self.workers.remove(&id) else { return };
         self.slots -= worker.slots;
+        worker.exits.keys().for_each(|evaluator| self.end_trial(id, evaluator, false));
+        // Workers leave a coordinator that stands still, and that is no genome's doing.
+        let deserted = now >= self.last_tick + SILENCE / 2 || now < self.excused_until;
         // Slots take batches in order, so only the first had started.
         for (position, lease) in worker.leases.into_iter().enumerate().rev() {
             match draining {
                 true => self.requeue(lease, false),
-                false => self.lose(id, lease, position < worker.slots),
+                false => self.lose(id, lease, position < worker.slots && !deserted),
             }
         }
     }
@@ -264,6 +279,9 @@ impl Dispatcher {
         let gap = now.saturating_sub(std::mem::replace(&mut self.last_tick, now));
         // If the coordinator itself stood still, it could not have heard anyone.
         let excused = if gap > SILENCE / 4 { gap } else { Duration::ZERO };
+        if gap >= SILENCE / 2 {
+            self.excused_until = now + SILENCE / 2;
+        }
         let overdue = |at: &mut Time| {
             *at = (*at + excused).min(now);
             now - *at >= SILENCE
@@ -292,7 +310,7 @@ impl Dispatcher {
             }
         }
         for worker in silent {
-            self.handle_departure(worker);
+            self.handle_departure(worker, now);
             self.commands.push(Command::Disconnect { worker });
         }
     }
@@ -336,7 +354,7 @@ impl Dispatcher {
             && lane.queued > 0
             && let Some(share) = self.shares.get_mut(&lane.experiment)
         {
-            share.wake(id, self.virtual_time);
+            share.ready.push_back(id);
         }
     }
 

@@ -1,11 +1,11 @@
 //! What the dispatcher knows of one worker.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use evoherd_shared::experiment::Requirement;
 
-use super::{BatchId, Job, LaneId, Span, Time};
+use super::{BatchId, LaneId, Span, Time};
 
 pub(crate) struct Worker {
     pub(super) slots: usize,
@@ -18,8 +18,10 @@ pub(crate) struct Worker {
     pub(super) round_trip: Option<f64>,
     /// What it adds to the dispatcher's count of idle slots.
     pub(super) counted_idle: usize,
-    /// For each evaluator that has never answered here, the jobs that it exited on.
-    pub(super) exits: BTreeMap<String, Vec<Exit>>,
+    /// The evaluators that have scored a genome here.
+    pub(super) proven: BTreeSet<String>,
+    /// For each other evaluator that has exited, the fingerprints of the genomes that count against it.
+    pub(super) exits: BTreeMap<String, BTreeSet<u64>>,
     /// Why each broken evaluator is broken.
     pub(crate) broken: BTreeMap<String, String>,
 }
@@ -38,13 +40,6 @@ pub(super) struct Lease {
     pub(super) alone: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Exit {
-    pub(super) lane: LaneId,
-    pub(super) job: Job,
-    pub(super) fingerprint: u64,
-}
-
 /// Why a worker can take a batch.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Room {
@@ -55,7 +50,7 @@ pub(super) enum Room {
 
 impl Worker {
     pub(super) fn new(slots: usize, offers: Vec<Requirement>, now: Time) -> Self {
-        let (leases, exits, broken) = Default::default();
+        let (leases, proven, exits, broken) = Default::default();
         Self {
             slots,
             offers,
@@ -64,6 +59,7 @@ impl Worker {
             heard_at: now,
             round_trip: None,
             counted_idle: 0,
+            proven,
             exits,
             broken,
         }
@@ -106,9 +102,5 @@ impl Worker {
         let trip = trip.as_secs_f64();
         self.round_trip =
             Some(self.round_trip.map_or(trip, |old| trip.min(0.95 * old + 0.05 * trip)));
-    }
-
-    pub(super) fn exited_on(&self, lane: LaneId) -> impl Iterator<Item = Job> {
-        self.exits.values().flatten().filter(move |exit| exit.lane == lane).map(|exit| exit.job)
     }
 }

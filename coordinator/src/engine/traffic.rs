@@ -57,7 +57,7 @@ impl Reactor {
             let _ = link.worker.outbound.try_send(Err(status));
         }
         self.totals.lost_workers += u64::from(lost);
-        self.dispatcher.handle_departure(id);
+        self.dispatcher.handle_departure(id, self.now());
         self.recorder.leave(id, lost, self.now());
     }
 

@@ -1,0 +1,44 @@
+//! Fair shares: of the experiments that want a slot, the one that has used least goes next.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::LaneId;
+
+/// The slot seconds that an experiment may catch up on, beyond one simulation of its rival's.
+const CREDIT: f64 = 1.0;
+
+#[derive(Default)]
+pub(super) struct Share {
+    /// In slot seconds. Only differences matter.
+    pub(super) used: f64,
+    /// Its lanes that have work queued, in turn.
+    pub(super) ready: VecDeque<LaneId>,
+    pub(super) lanes: usize,
+    /// The last cost measured, as a first guess for a new lane.
+    pub(super) cost: Option<f64>,
+}
+
+/// An experiment's wish for a slot.
+pub(super) struct Claim<T> {
+    pub(super) experiment: u64,
+    /// Of one simulation, in seconds.
+    pub(super) cost: f64,
+    pub(super) work: T,
+}
+
+pub(super) fn least_served<T>(
+    shares: &mut BTreeMap<u64, Share>,
+    mut claims: Vec<Claim<T>>,
+) -> Option<T> {
+    claims.sort_by(|a, b| shares[&b.experiment].used.total_cmp(&shares[&a.experiment].used));
+    // An experiment that is new, was idle or had no worker is far behind, and must not shut the
+    // others out while it catches up. So wide gaps between rivals are closed, keeping their order.
+    let (mut lift, mut floor) = (0.0, f64::NEG_INFINITY);
+    for claim in &claims {
+        let share = shares.get_mut(&claim.experiment)?;
+        lift = f64::max(lift, floor - share.used);
+        share.used += lift;
+        floor = share.used - claim.cost - CREDIT;
+    }
+    claims.pop().map(|claim| claim.work)
+}
