@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use evoherd_shared::status::{Progress, State};
 use tokio::sync::{mpsc, watch};
@@ -19,6 +19,9 @@ use super::{EVENTS, Event, Totals};
 use crate::dispatch::{Dispatcher, LaneId, Time, WorkerId};
 use crate::store::{Ownership, Reader, StoreError};
 use crate::{Mode, Settings};
+
+/// How long free slots wait for breeding while experiments compete for them.
+const FIRST_REFUSAL: Duration = Duration::from_millis(1);
 
 pub(super) struct Reactor {
     pub(super) mode: Mode,
@@ -106,14 +109,25 @@ impl Reactor {
             if ticked {
                 self.tick();
             }
-            // Idle slots get what is queued before breeding makes them wait.
-            self.assign();
-            if self.breed() {
-                self.assign();
-            }
+            self.breed_and_assign();
             self.save_if_due();
         }
         self.shut_down()
+    }
+
+    fn breed_and_assign(&mut self) {
+        if self.active.len() > 1 {
+            // A run gets to ask again before its slot is given away, or each of its generations
+            // would wait for one of a slower experiment's simulations.
+            let deadline = self.now() + FIRST_REFUSAL;
+            while self.breed() && self.now() < deadline {}
+            return self.assign();
+        }
+        // Idle slots get what is queued before breeding makes them wait.
+        self.assign();
+        if self.breed() {
+            self.assign();
+        }
     }
 
     fn assign(&mut self) {
