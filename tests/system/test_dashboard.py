@@ -259,7 +259,8 @@ def test_a_car_is_drawn_to_its_finish_and_can_be_followed(browser, evoherd, publ
     assert browser.part("follow").is_selected()
     red_in_the_middle = """
         const canvas = document.querySelector("canvas");
-        const [red, green] = canvas.getContext("2d").getImageData(canvas.width / 2, canvas.height / 2, 1, 1).data;
+        const middle = [canvas.width / 2, canvas.height / 2];
+        const [red, green] = canvas.getContext("2d").getImageData(...middle, 1, 1).data;
         return red > 200 && green < 100;"""
     browser.excused = ["willReadFrequently"]
     assert browser.run(red_in_the_middle)
@@ -337,10 +338,10 @@ def test_a_page_fits_a_phone_and_follows_the_theme(browser, gallery, path):
     browser.open(f"{gallery.url}/{path}")
     page = "document.documentElement"
     assert browser.run(f"return {page}.scrollWidth <= {page}.clientWidth")
-    colours = """return [
-        getComputedStyle(document.body).color,
-        ...Array.from(document.querySelectorAll("svg.chart > text"), (text) => getComputedStyle(text).fill),
-    ]"""
+    colours = """
+        const labels = Array.from(document.querySelectorAll("svg.chart > text"));
+        const fills = labels.map((label) => getComputedStyle(label).fill);
+        return [getComputedStyle(document.body).color, ...fills];"""
     light = browser.run(colours)
     browser.emulate(width=360, theme="dark")
     assert not set(light) & set(browser.run(colours))

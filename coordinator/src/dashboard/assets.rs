@@ -10,7 +10,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Fault;
 use super::chart::palette;
 
-/// Each comes after those that it imports, and no two have a top-level name in common.
+/// Each comes after those that it imports. An import is one line, and no two modules have a
+/// top-level name in common.
 const MODULES: [&str; 9] = [
     include_str!("assets/morph.js"),
     include_str!("assets/live.js"),
@@ -23,6 +24,13 @@ const MODULES: [&str; 9] = [
     include_str!("assets/main.js"),
 ];
 
+const SHEETS: [&str; 4] = [
+    include_str!("assets/page.css"),
+    include_str!("assets/controls.css"),
+    include_str!("assets/figures.css"),
+    include_str!("assets/media.css"),
+];
+
 pub(super) const ICON: &str = include_str!("assets/icon.svg");
 
 /// The modules joined into one, because a report is one file and has nothing to import from.
@@ -31,8 +39,9 @@ pub(super) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     lines.filter(|line| !line.starts_with("import ")).flat_map(|line| [line, "\n"]).collect()
 });
 
+/// A browser drops carriage returns before it checks the hash in a report's policy.
 pub(super) static STYLE: LazyLock<String> =
-    LazyLock::new(|| include_str!("assets/style.css").replace('\r', "") + &palette::dark_theme());
+    LazyLock::new(|| SHEETS.concat().replace('\r', "") + &palette::dark_theme());
 
 static VERSION: LazyLock<u64> =
     LazyLock::new(|| xxh3_64([&SCRIPT, &STYLE, ICON].concat().as_bytes()));

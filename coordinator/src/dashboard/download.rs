@@ -7,6 +7,7 @@ use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use maud::{Markup, html};
 use tokio_stream::StreamExt;
 use tonic::Code;
 
@@ -56,6 +57,15 @@ impl File {
             Self::Export(table, format) => results.export(table, format, out),
         }
     }
+}
+
+pub(super) fn link(id: u64, file: &str, name: &str) -> Markup {
+    html! { a href={ "/experiments/" (id) "/files/" (file) } download { (name) } }
+}
+
+pub(super) fn table_links(id: u64, table: &str) -> Markup {
+    let [csv, jsonl] = ["csv", "jsonl"].map(|format| format!("{table}.{format}"));
+    html! { (link(id, &csv, "CSV")) " " (link(id, &jsonl, "JSONL")) }
 }
 
 pub(super) async fn file(

@@ -17,6 +17,11 @@ pub(super) fn tile(name: &str, figure: impl Render, remark: impl Render) -> Mark
     html! { div { dt { (name) } dd { (figure) small { (remark) } } } }
 }
 
+/// A count that should be 0.
+pub(super) fn trouble(number: u64) -> Markup {
+    html! { span.bad[number > 0] { (text::count(number)) } }
+}
+
 pub(super) fn badge(state: State) -> Markup {
     html! { span class={ "badge " (state) } { (state) } }
 }

@@ -52,13 +52,17 @@ fn content(results: &Results) -> Result<Markup, ResultsError> {
         format!("the first {most} of {} variants", text::count(plan.variants.len() as u64))
     };
     let cut = html! {
-        @if plan.variants.len() > MOST_LISTED { span.note { (first(MOST_LISTED)) "; the summary export has all" } }
+        @if plan.variants.len() > MOST_LISTED {
+            span.note { (first(MOST_LISTED)) "; the summary export has all" }
+        }
     };
     Ok(html! {
         div.heading { (experiment::heading(progress)) }
         (experiment::status(progress))
         div.columns {
-            @for (number, analysis) in (1..).zip(&analyses) { (analysis.best_so_far(&format!("-{number}"), "")) }
+            @for (number, analysis) in (1..).zip(&analyses) {
+                (analysis.best_so_far(&format!("-{number}"), ""))
+            }
             @if let Some(player) = replay { (card("replay", "Replay", "", player)) }
         }
         @if plan.variants.len() > MOST_DRAWN { p.note { "The curves are of " (first(MOST_DRAWN)) "." } }
@@ -66,7 +70,10 @@ fn content(results: &Results) -> Result<Markup, ResultsError> {
         (comparison::overall(&outcome))
         (details::failures(plan, &outcome, progress.failures, false))
         @for (number, analysis) in (1..).zip(&analyses) {
-            div.columns { (analysis.mean(&format!("-{number}"), SHORT)) (analysis.diversity(&format!("-{number}"))) }
+            div.columns {
+                (analysis.mean(&format!("-{number}"), SHORT))
+                (analysis.diversity(&format!("-{number}")))
+            }
         }
         @if let Some(run) = best {
             (details::champion(results, run, html! { span.muted { (details::run_name(plan, run)) } })?)

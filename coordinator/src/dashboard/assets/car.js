@@ -4,10 +4,22 @@ import { boundsOf, brief, discAt, fill, legendOf, paintingOrder } from "./stage.
 import { pathThrough, rolesOf, stroke } from "./stage.js";
 
 const RADIANS = Math.PI / 180;
-const SENSORS = [[4, 1], [2, 0], [1, -1]];
+const SENSORS = [
+  [4, 1],
+  [2, 0],
+  [1, -1],
+];
 /** Stops in the trail of a car that does not lead. */
 const TRAIL = 60;
-const CAR_BODY = pathThrough([[1.25, 0], [-0.9, 0.85], [-0.5, 0], [-0.9, -0.85]], true);
+const CAR_BODY = pathThrough(
+  [
+    [1.25, 0],
+    [-0.9, 0.85],
+    [-0.5, 0],
+    [-0.9, -0.85],
+  ],
+  true,
+);
 const WRECK = new Path2D("M-.7-.7 .7.7M-.7.7 .7-.7");
 
 export function carStage(film) {
@@ -27,7 +39,10 @@ export function carStage(film) {
     drawTrack(view, track, scale);
     for (const index of order) {
       const [pose, leads] = [poses[index], index === 0];
-      const stops = scene.cars[index].frames.slice(leads ? 0 : Math.max(0, pose.stop - TRAIL), pose.stop + 1);
+      const stops = scene.cars[index].frames.slice(
+        leads ? 0 : Math.max(0, pose.stop - TRAIL),
+        pose.stop + 1,
+      );
       const trail = pathThrough([...stops.map(([, x, y]) => [x, y]), [pose.x, pose.y]]);
       stroke(pen, trail, colours[roles[index]], (leads ? 1.6 : 1) / scale, leads ? 0.75 : 0.4);
     }
@@ -132,7 +147,10 @@ function drawCar({ pen, colours }, scene, pose, role, scale) {
   if (pose.state === "driving") {
     for (const [bit, side] of SENSORS) {
       const [angle, reach] = [side * scene.sensor_angle * RADIANS, scene.sensor_length];
-      const ray = pathThrough([[0, 0], [reach * Math.cos(angle), reach * Math.sin(angle)]]);
+      const ray = pathThrough([
+        [0, 0],
+        [reach * Math.cos(angle), reach * Math.sin(angle)],
+      ]);
       if (pose.sensed & bit) stroke(pen, ray, colours.sensing, 2 / scale);
       else stroke(pen, ray, colours[role], 1 / scale, notable ? 0.8 : 0.5);
     }

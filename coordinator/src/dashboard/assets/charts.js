@@ -23,7 +23,10 @@ function save(figure) {
   chart.setAttribute("viewBox", `0 0 ${box}`);
   const text = new XMLSerializer().serializeToString(chart);
   const href = URL.createObjectURL(new Blob([text], { type: "image/svg+xml" }));
-  Object.assign(document.createElement("a"), { href, download: `evoherd-${figure.id}.svg` }).click();
+  Object.assign(document.createElement("a"), {
+    href,
+    download: `evoherd-${figure.id}.svg`,
+  }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
@@ -46,12 +49,15 @@ function read(event, readout) {
   };
   const rows = lines.flatMap((points, index) => {
     if (!points.length || at > points.at(-1)[0]) return [];
-    const value = Object.assign(document.createElement("b"), { textContent: nearest(points, at)[1] });
+    const value = Object.assign(document.createElement("b"), {
+      textContent: nearest(points, at)[1],
+    });
     return row(...keys[index].cloneNode(true).childNodes, value);
   });
   readout.replaceChildren(row(`${axis} ${at.toLocaleString("en")}`), ...rows);
   const room = document.documentElement.clientWidth - readout.offsetWidth - 8;
-  const left = event.clientX + 16 < room ? event.clientX + 16 : event.clientX - readout.offsetWidth - 16;
+  const left =
+    event.clientX + 16 < room ? event.clientX + 16 : event.clientX - readout.offsetWidth - 16;
   readout.style.left = `${Math.max(4, left)}px`;
   readout.style.top = `${Math.min(event.clientY + 12, innerHeight - readout.offsetHeight - 8)}px`;
 }

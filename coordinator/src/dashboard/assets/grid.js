@@ -37,7 +37,10 @@ export function gridStage(film) {
     for (const index of order) {
       drawWalker(view, walkedBy(walks[index], step), index, roles[index], scale);
     }
-    for (const [letter, [x, y]] of [["S", scene.start], ["G", scene.goal]]) {
+    for (const [letter, [x, y]] of [
+      ["S", scene.start],
+      ["G", scene.goal],
+    ]) {
       const radius = Math.max(8, 0.26 * scale);
       pen.save();
       pen.translate(x, y);
@@ -79,7 +82,11 @@ export function gridStage(film) {
 
 function shownPart(scene, cells) {
   const [right, high] = [scene.width - 0.5, scene.height - 0.5];
-  if (Math.max(scene.width, scene.height) <= WHOLE_MAP) return boundsOf([[-0.5, -0.5], [right, high]]);
+  if (Math.max(scene.width, scene.height) <= WHOLE_MAP)
+    return boundsOf([
+      [-0.5, -0.5],
+      [right, high],
+    ]);
   const used = boundsOf(cells);
   return boundsOf([
     [Math.max(-0.5, used.left - 6), Math.max(-0.5, used.low - 6)],
@@ -104,12 +111,15 @@ function walkedBy(walk, step) {
 function drawWalker({ pen, colours }, cells, index, role, scale) {
   // Each walker keeps to its own part of a cell, so that those on one path can be told apart.
   const apart = index ? 0.12 + 0.2 * ((index * 0.618) % 1) : 0;
-  const [width, opacity] = { leader: [3.5, 1], second: [2, 0.9], mutant: [1.6, 0.9] }[role] ?? [1.3, 0.5];
+  const [width, opacity] = { leader: [3.5, 1], second: [2, 0.9], mutant: [1.6, 0.9] }[role] ?? [
+    1.3, 0.5,
+  ];
   const radius = Math.max(2.5 / scale, index ? 0.1 : 0.17);
   pen.save();
   pen.translate(apart * Math.cos(2.4 * index), apart * Math.sin(2.4 * index));
   stroke(pen, pathThrough(cells), colours[role], width / scale, opacity);
   fill(pen, discAt(...cells.at(-1), radius), colours[role]);
-  if (role === "second") stroke(pen, discAt(...cells.at(-1), 1.9 * radius), colours.second, 1.5 / scale);
+  if (role === "second")
+    stroke(pen, discAt(...cells.at(-1), 1.9 * radius), colours.second, 1.5 / scale);
   pen.restore();
 }

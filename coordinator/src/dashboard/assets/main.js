@@ -20,4 +20,5 @@ document.addEventListener("keydown", ({ key }) => {
 
 // A link from another site comes without the cookie, although the visitor may be signed in.
 const signIn = document.querySelector("#sign-in");
-if (signIn && (await (await fetch("/session")).json())) location.replace(signIn.elements.next.value);
+if (signIn && (await (await fetch("/session")).json()))
+  location.replace(signIn.elements.next.value);

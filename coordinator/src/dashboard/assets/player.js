@@ -5,8 +5,23 @@ import { carStage } from "./car.js";
 import { gridStage } from "./grid.js";
 import { matchStage, moveStage } from "./tiletroop.js";
 
-const STAGES = { car: carStage, grid: gridStage, tiletroop: moveStage, "tiletroop-match": matchStage };
-const COLOURS = ["stage", "ground", "wall", "text", "leader", "second", "mutant", "plain", "sensing"];
+const STAGES = {
+  car: carStage,
+  grid: gridStage,
+  tiletroop: moveStage,
+  "tiletroop-match": matchStage,
+};
+const COLOURS = [
+  "stage",
+  "ground",
+  "wall",
+  "text",
+  "leader",
+  "second",
+  "mutant",
+  "plain",
+  "sensing",
+];
 /** How long the end of a film stays before the next begins, in seconds at normal speed. */
 const LINGER = 0.8;
 /** The least time between the stills of a running experiment, in milliseconds. */
@@ -56,7 +71,8 @@ class Player {
     on(time, "input", () => this.seek(time.valueAsNumber * this.stage.tick));
     on(generation, "input", () => this.load(this.generations[generation.valueAsNumber]));
     on(champion, "click", () => {
-      const back = this.film?.generation === null ? this.generations[generation.valueAsNumber] : null;
+      const back =
+        this.film?.generation === null ? this.generations[generation.valueAsNumber] : null;
       this.load(back ?? null);
     });
     on(choice, "change", () => this.rewind());
@@ -112,7 +128,9 @@ class Player {
   async fetchFilm(generation) {
     if (this.root.dataset.film) return JSON.parse(this.root.dataset.film);
     const { champion, population } = this.source;
-    const response = await fetch(generation === null ? champion : `${population}?generation=${generation}`);
+    const response = await fetch(
+      generation === null ? champion : `${population}?generation=${generation}`,
+    );
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
     return response.json();
   }
@@ -126,7 +144,10 @@ class Player {
     shown.value = this.generations[generation.valueAsNumber] ?? "";
     generation.ariaValueText = shown.value;
     champion.ariaPressed = film.generation === null;
-    title.textContent = film.generation === null ? "The champion" : `Generation ${film.generation}${this.source.title}`;
+    title.textContent =
+      film.generation === null
+        ? "The champion"
+        : `Generation ${film.generation}${this.source.title}`;
     follow.parentElement.hidden = !("wantsFollow" in this.stage);
     if (first) follow.checked = Boolean(this.stage.wantsFollow);
     choice.replaceChildren(...(this.stage.choices ?? []).map((text) => new Option(text)));
@@ -165,7 +186,8 @@ class Player {
     const step = (now) => {
       if (!this.playing || !this.visible || !this.root.isConnected) return;
       this.frame = requestAnimationFrame(step);
-      const passed = Math.min(0.25, (now - (before ?? now)) / 1000) * Number(this.parts.speed.value);
+      const passed =
+        Math.min(0.25, (now - (before ?? now)) / 1000) * Number(this.parts.speed.value);
       before = now;
       if (this.time < this.seconds) this.seek(Math.min(this.seconds, this.time + passed));
       else if ((this.time += passed) > this.seconds + LINGER && !this.loading) this.next();
@@ -182,7 +204,9 @@ class Player {
 
   restyle() {
     const style = getComputedStyle(this.canvas);
-    this.colours = Object.fromEntries(COLOURS.map((name) => [name, style.getPropertyValue(`--${name}`)]));
+    this.colours = Object.fromEntries(
+      COLOURS.map((name) => [name, style.getPropertyValue(`--${name}`)]),
+    );
     this.size = { width: this.canvas.clientWidth, height: this.canvas.clientHeight };
     this.canvas.width = this.size.width * devicePixelRatio;
     this.canvas.height = this.size.height * devicePixelRatio;

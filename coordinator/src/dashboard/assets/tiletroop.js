@@ -11,7 +11,20 @@ const TILE_COLOURS = {
   green: "sensing",
 };
 const CASTLE = pathThrough(
-  [[-5, 4], [-5, -4], [-3, -4], [-3, -2], [-1, -2], [-1, -4], [1, -4], [1, -2], [3, -2], [3, -4], [5, -4], [5, 4]],
+  [
+    [-5, 4],
+    [-5, -4],
+    [-3, -4],
+    [-3, -2],
+    [-1, -2],
+    [-1, -4],
+    [1, -4],
+    [1, -2],
+    [3, -2],
+    [3, -4],
+    [5, -4],
+    [5, 4],
+  ],
   true,
 );
 const MOVE_SECONDS = 2;
@@ -30,20 +43,29 @@ export function moveStage({ scene }) {
     const shown = moves[view.choice];
     const size = Math.min(width / 11.2, (height - 44) / 5.2);
     const done = Math.min(1, view.time / MOVE_SECONDS);
-    [["This move", shown], ["The optimum", scene.optimum]].forEach(([title, { move, fitness }], side) => {
+    [
+      ["This move", shown],
+      ["The optimum", scene.optimum],
+    ].forEach(([title, { move, fitness }], side) => {
       const [x, y] = [width * (0.25 + side / 2), height / 2 + 14];
       write(view.pen, `${title}: ${brief(fitness)}`, x, y - 2.5 * size - 18, 13, view.colours.text);
       drawMove(view, scene, move, { x, y, size }, done * done * (3 - 2 * done));
     });
     const gap = scene.optimum.fitness - shown.fitness;
-    const verdict = gap > 1e-9 * scene.optimum.fitness ? `${brief(gap)} short of the optimum` : "optimal";
+    const verdict =
+      gap > 1e-9 * scene.optimum.fitness ? `${brief(gap)} short of the optimum` : "optimal";
     return `${shown.name}\nFitness ${brief(shown.fitness)}, ${verdict}`;
   }
 
   return {
     seconds: () => MOVE_SECONDS,
     tick: MOVE_SECONDS / 20,
-    legend: [["second", "mine"], ["leader", "opponent"], ["sensing", "green"], ["mutant", "a troop that moves or stays"]],
+    legend: [
+      ["second", "mine"],
+      ["leader", "opponent"],
+      ["sensing", "green"],
+      ["mutant", "a troop that moves or stays"],
+    ],
     choices: moves.map((each) => `${each.name} (${brief(each.fitness)}) × ${each.copies}`),
     draw,
   };
@@ -62,15 +84,21 @@ function drawMove(view, scene, move, { x, y, size }, done) {
     drawHex(view, [across, down], size, colour, 0.22, tile.endsWith("castle"));
     const held = index ? scene.troops[index] : 0;
     const arrived = done === 1 && move[index] ? `${index ? "+" : ""}${move[index]}` : "";
-    const label = index ? `${held} ${arrived}`.trim() : String(done === 1 ? move[0] : scene.troops[0]);
+    const label = index
+      ? `${held} ${arrived}`.trim()
+      : String(done === 1 ? move[0] : scene.troops[0]);
     write(pen, label, across, down - 0.06 * size, 0.38 * size, colours.text);
   });
   let troop = 0;
-  const seat = (number, of) => [((number % 4) - (Math.min(of, 4) - 1) / 2) * 0.24, 0.34 + 0.23 * (number >> 2)];
+  const seat = (number, of) => [
+    ((number % 4) - (Math.min(of, 4) - 1) / 2) * 0.24,
+    0.34 + 0.23 * (number >> 2),
+  ];
   move.forEach((count, index) => {
     for (let number = 0; number < count; number++) {
       const [from, to] = [seat(troop++, scene.troops[0]), seat(number, count)];
-      const at = (axis) => (1 - done) * from[axis] * size + done * (to[axis] * size + places[index][axis]);
+      const at = (axis) =>
+        (1 - done) * from[axis] * size + done * (to[axis] * size + places[index][axis]);
       const disc = discAt(x + at(0), y + at(1), 0.095 * size);
       fill(pen, disc, colours.mutant);
       stroke(pen, disc, colours.text, 1, 0.6);
@@ -82,7 +110,8 @@ export function matchStage({ scene }) {
   const places = scene.hexes.map(([q, r]) => [ROOT3 * (q + r / 2), 1.5 * r]);
   const box = boundsOf(places);
   const turnsOf = (game) => game.owners.length - 1;
-  const resultOf = (game) => `${{ west: "won", east: "lost" }[game.winner] ?? "drawn"} in ${turnsOf(game)} turns`;
+  const resultOf = (game) =>
+    `${{ west: "won", east: "lost" }[game.winner] ?? "drawn"} in ${turnsOf(game)} turns`;
 
   function draw(view) {
     const { pen, colours, width, height } = view;
@@ -108,15 +137,26 @@ export function matchStage({ scene }) {
   return {
     seconds: (choice) => turnsOf(scene.games[choice]) / TURNS_A_SECOND,
     tick: 1 / TURNS_A_SECOND,
-    legend: [["second", "evolved weights"], ["leader", "rival"], ["sensing", "green"], ["mutant", "just taken"]],
-    choices: scene.games.map((game, index) => `${["leader", "runner-up"][index] ?? `player ${index + 1}`}: ${resultOf(game)}`),
+    legend: [
+      ["second", "evolved weights"],
+      ["leader", "rival"],
+      ["sensing", "green"],
+      ["mutant", "just taken"],
+    ],
+    choices: scene.games.map(
+      (game, index) =>
+        `${["leader", "runner-up"][index] ?? `player ${index + 1}`}: ${resultOf(game)}`,
+    ),
     draw,
   };
 }
 
 function hexAt(x, y, radius) {
   const corner = (index) => [Math.sin, Math.cos].map((of) => radius * of((index * Math.PI) / 3));
-  return pathThrough([0, 1, 2, 3, 4, 5].map(corner).map(([across, down]) => [x + across, y + down]), true);
+  return pathThrough(
+    [0, 1, 2, 3, 4, 5].map(corner).map(([across, down]) => [x + across, y + down]),
+    true,
+  );
 }
 
 function drawHex({ pen, colours }, [x, y], size, colour, opacity, isCastle) {

@@ -38,7 +38,9 @@ pub(super) fn figure(
             figcaption {
                 h2 { (title) }
                 (tools)
-                @if chart.is_ok() { button.save type="button" aria-label={ "Save as SVG: " (title) } { "Save SVG" } }
+                @if chart.is_ok() {
+                    button.save type="button" aria-label={ "Save as SVG: " (title) } { "Save SVG" }
+                }
             }
             @match chart {
                 Ok(chart) => { (chart) @if !note.is_empty() { p.note { (note) } } }
@@ -79,7 +81,8 @@ impl Frame<'_> {
             {
                 g.paper font-family="sans-serif" font-size=(FONT_SIZE) fill=(palette::INK) {
                     rect width=(WIDTH) height=(on_paper) fill="white" {}
-                    text transform={ "translate(20 " (height / 2 - 30) ") rotate(-90)" } text-anchor="middle" { (self.y_title) }
+                    text transform={ "translate(20 " (height / 2 - 30) ") rotate(-90)" }
+                        text-anchor="middle" { (self.y_title) }
                     @for ((colour, name), row) in self.keys.iter().zip(0..) {
                         @let y = height + 12 + row * LEGEND_ROW;
                         rect x="120" y=(y) width="20" height="20" fill=(colour) {}

@@ -68,12 +68,14 @@ pub(crate) fn chart(now: f64, workers: &[TimelineWorker]) -> Markup {
             }
             @for (worker, top) in workers.iter().zip(tops) {
                 g.lost[worker.lost] id={ "lanes-" (worker.id) } transform={ "translate(0 " (top) ")" } {
-                    (rows(worker, joined(&worker.bars, grain), window, lane, MOST_BARS * lanes(worker) / all_lanes))
+                    @let most_bars = MOST_BARS * lanes(worker) / all_lanes;
+                    (rows(worker, joined(&worker.bars, grain), window, lane, most_bars))
                 }
             }
             @for (quarter, anchor) in (0..).zip(["start", "middle", "middle", "middle", "end"]) {
                 text x={ (25 * quarter) "%" } y=(height - 4) text-anchor=(anchor) fill=(MUTED) {
-                    @if quarter == 4 { "now" } @else { (window.seconds * f64::from(4 - quarter) / 4.0) " s ago" }
+                    @if quarter == 4 { "now" }
+                    @else { (window.seconds * f64::from(4 - quarter) / 4.0) " s ago" }
                 }
             }
         }
@@ -152,10 +154,13 @@ fn bar(bar: &Bar, window: Window, lane: usize) -> Markup {
     let (x, width) = window.span(bar.start, bar.end - window.seconds / 1200.0, least);
     let y = NAME_HEIGHT + lane * bar.slot as usize;
     html! {
-        rect class=(kind) x=(x) y=(y) width=(width) height=(lane - 1 - lane / 12) fill=(colour) opacity=(format!("{opacity:.2}")) {
+        rect class=(kind) x=(x) y=(y) width=(width) height=(lane - 1 - lane / 12)
+            fill=(colour) opacity=(format!("{opacity:.2}"))
+        {
             title {
                 "Experiment " (bar.experiment) ", " (kind) ": " (text::counted(bar.simulations, "simulation"))
-                " in " (text::count(bar.batches.into())) @if bar.batches == 1 { " batch, " } @else { " batches, " }
+                " in " (text::count(bar.batches.into()))
+                @if bar.batches == 1 { " batch, " } @else { " batches, " }
                 (text::duration(seconds))
                 @if matches!(bar.kind, BarKind::Done) { ", " (text::percent(busy)) " simulating" }
             }

@@ -29,6 +29,8 @@ pub(crate) struct Analysis<'a> {
     plan: &'a Plan,
     variants: Vec<(usize, Curves)>,
     x: Option<XAxis>,
+    /// Whether the first tenth is left out, where a steep rise would flatten all the rest.
+    pub(super) skips_start: bool,
 }
 
 impl<'a> Analysis<'a> {
@@ -39,7 +41,7 @@ impl<'a> Analysis<'a> {
     ) -> Result<Self, ResultsError> {
         let read = |&variant| Ok((variant, Curves::read(results, variant, variants.len())?));
         let variants = variants.iter().map(read).collect::<Result<_, ResultsError>>()?;
-        Ok(Self { plan: results.plan(), variants, x })
+        Ok(Self { plan: results.plan(), variants, x, skips_start: false })
     }
 
     /// `suffix` tells apart the figures of a page that has several analyses.
@@ -87,8 +89,12 @@ impl<'a> Analysis<'a> {
             let points = band(curves).into_iter().map(|(at, ys)| (across(at) as f64, ys)).collect();
             Line { name: text::variant(&variant.values), colour, points }
         });
+        let mut lines = Vec::from_iter(lines);
+        let ends = lines.iter().filter_map(|line| Some(line.points.last()?.0));
+        let start = if self.skips_start { ends.fold(0.0, f64::max) / 10.0 } else { 0.0 };
+        lines.iter_mut().for_each(|line| line.points.retain(|(x, _)| *x >= start));
         let x = if self.x.is_some() { "evaluations" } else { "generation" };
-        lines::chart(Axes { x, y, from_zero, height }, &Vec::from_iter(lines)).ok_or(NOTHING_YET)
+        lines::chart(Axes { x, y, from_zero, height }, &lines).ok_or(NOTHING_YET)
     }
 
     /// Says which runs the curves are of.

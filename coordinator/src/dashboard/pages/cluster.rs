@@ -12,7 +12,7 @@ use crate::dashboard::chart::lines::{self, Axes, Line};
 use crate::dashboard::chart::palette::SERIES;
 use crate::dashboard::chart::{figure, timeline};
 use crate::dashboard::layout::{Page, Section};
-use crate::dashboard::parts::{Pager, card, empty, meter, table, tile};
+use crate::dashboard::parts::{Pager, card, empty, meter, table, tile, trouble};
 use crate::dashboard::pulse::Beat;
 use crate::dashboard::{Fault, Shared, query, text};
 use crate::engine::{Cluster, Timeline};
@@ -65,20 +65,25 @@ fn tiles(cluster: &Cluster, beats: &[Beat]) -> Markup {
     };
     let share = |part: u64, whole: u64| part as f64 / whole.max(1) as f64;
     let compact = |number: u64| text::compact(number as f64);
-    let alarming = |number| html! { span.bad[number > 0] { (text::count(number)) } };
+
     let slots = format!("{} / {}", text::count(cluster.busy_slots), text::count(cluster.slots));
     let (active, waiting) = (compact(cluster.active_runs), compact(cluster.waiting_runs));
     let hits = text::percent(share(totals.cache_hits, totals.evaluations).min(1.0));
     html! {
         dl.tiles #figures {
-            (tile("Workers", text::count(cluster.workers), format!("{} lost", text::count(totals.lost_workers))))
+            (tile("Workers", text::count(cluster.workers),
+                format!("{} lost", text::count(totals.lost_workers))))
             (tile("Slots in use", slots, meter(share(cluster.busy_slots, cluster.slots), "Slots in use")))
-            (tile("Evaluations a second", rate(|beat| beat.evaluations), rate(|beat| beat.simulations) + " simulated"))
+            (tile("Evaluations a second", rate(|beat| beat.evaluations),
+                rate(|beat| beat.simulations) + " simulated"))
             (tile("Active runs", active, format!("{waiting} still to start")))
-            (tile("Queue", compact(cluster.queued_simulations), text::duration(cluster.queued_seconds) + " of slot time"))
+            (tile("Queue", compact(cluster.queued_simulations),
+                text::duration(cluster.queued_seconds) + " of slot time"))
             (tile("Cache hits", compact(totals.cache_hits), hits + " of evaluations"))
-            (tile("Retries", text::count(totals.retries), format!("batches lost: {}", text::count(totals.lost_batches))))
-            (tile("Failures", alarming(totals.failures), format!("in {}", text::duration(cluster.seconds.round()))))
+            (tile("Retries", text::count(totals.retries),
+                format!("batches lost: {}", text::count(totals.lost_batches))))
+            (tile("Failures", trouble(totals.failures),
+                format!("in {}", text::duration(cluster.seconds.round()))))
         }
     }
 }
@@ -137,7 +142,10 @@ fn worker_list(workers: &[WorkerStatus], page: Option<usize>, join: &str) -> Mar
                 td.number { (worker.busy) " / " (worker.slots) }
                 td { (meter(worker.utilisation, "Utilisation")) (text::percent(worker.utilisation)) }
                 td.number { (text::count(worker.simulations)) }
-                td { @if worker.evaluators.is_empty() { (text::NONE) } (text::line(&worker.evaluators.join(", "), 80)) }
+                td {
+                    @if worker.evaluators.is_empty() { (text::NONE) }
+                    (text::line(&worker.evaluators.join(", "), 80))
+                }
                 td { (text::line(&worker.version, 40)) }
             }
         }

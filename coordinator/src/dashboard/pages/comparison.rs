@@ -56,7 +56,8 @@ pub(crate) fn variants(
                 @if has_gap { td.number { (text::figure(summary.gap)) } }
                 td.number { @match summary.solved_share.zip(summary.solved_interval) {
                     Some((share, [low, high])) => {
-                        (text::percent(share)) span.muted { (format!(" ({:.0}–{:.0})", 100.0 * low, 100.0 * high)) }
+                        (text::percent(share))
+                        span.muted { (format!(" ({:.0}–{:.0})", 100.0 * low, 100.0 * high)) }
                     }
                     None => (text::NONE),
                 } }
@@ -94,7 +95,9 @@ pub(crate) fn overall(outcome: &Outcome) -> Markup {
     };
     let headings = [["Algorithm", "#Problems", "#Mean rank"], VERDICT].concat();
     let cut = html! {
-        @if algorithms.len() > MOST_ALGORITHMS { span.note { "the best " (MOST_ALGORITHMS) " of " (algorithms.len()) } }
+        @if algorithms.len() > MOST_ALGORITHMS {
+            span.note { "the best " (MOST_ALGORITHMS) " of " (algorithms.len()) }
+        }
     };
     html! { @if !algorithms.is_empty() { (card("overall", "Over all problems", cut, table(&headings, rows))) } }
 }
@@ -106,7 +109,8 @@ fn verdict(comparison: Option<&Comparison>) -> Markup {
         |number: Option<f64>| number.map_or(text::NONE.to_owned(), |n| text::significant(n, 2));
     html! {
         td { @match comparison.map(|comparison| comparison.verdict.as_str()) {
-            Some(verdict) => span.badge.finished[verdict == "leader"].paused[verdict.starts_with("worse")] { (verdict) },
+            Some(verdict) => span.badge.finished[verdict == "leader"]
+                .paused[verdict.starts_with("worse")] { (verdict) },
             None => (text::NONE),
         } }
         td.number { (figure(comparison.and_then(|comparison| comparison.p_value))) }

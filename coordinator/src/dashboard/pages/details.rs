@@ -40,15 +40,17 @@ pub(crate) fn champion(
     let problem = results.problem(results.plan().variants[run.variant as usize].problem)?;
     let (genome, description) =
         (problem.write_genome(&best.genome), problem.describe(&best.genome, 0));
+    let for_eval = genome.as_str().map_or_else(|| genome.to_string(), str::to_owned);
+    let meaning =
+        if genome.is_object() { genome } else { rounded(problem.details(&best.genome, 0)) };
     let content = html! {
         p {
             "Fitness " b { (text::figure(best.reported())) }
             @if best.retested.is_some() { " on fresh seeds" }
             ", found in generation " (text::count(best.generation)) "."
         }
-        // It can be pasted into `evoherd eval`.
-        pre.genome { (text::line(&genome.as_str().map_or_else(|| genome.to_string(), str::to_owned), 4000)) }
-        (facts(&if genome.is_object() { genome } else { rounded(problem.details(&best.genome, 0)) }))
+        pre.genome { (text::line(&for_eval, 4000)) }
+        (facts(&meaning))
         @if !description.is_empty() { pre { (description) } }
     };
     Ok(card("champion", "Champion", origin, content))
@@ -79,7 +81,8 @@ pub(crate) fn failures(plan: &Plan, outcome: &Outcome, total: u64, has_links: bo
                 p {
                     @if has_links { a href=(run::address(outcome.id, key)) { (run_name(plan, key)) } }
                     @else { (run_name(plan, key)) }
-                    ", generation " (text::count(failure.generation)) ": " code { (text::value(&failure.genome, 200)) }
+                    ", generation " (text::count(failure.generation)) ": "
+                    code { (text::value(&failure.genome, 200)) }
                     @if others > 0 { span.muted { " and " (others) " more" } }
                 }
                 pre { (failure.message) }
@@ -129,7 +132,10 @@ fn differences(variants: &[&Value]) -> Markup {
             tr {
                 td { (swatch(colour)) }
                 @for key in &keys {
-                    td { @match &own[key] { Value::Null => (text::NONE), value => code { (text::value(value, 80)) } } }
+                    td { @match &own[key] {
+                        Value::Null => (text::NONE),
+                        value => code { (text::value(value, 80)) }
+                    } }
                 }
             }
         }

@@ -13,8 +13,8 @@ use super::analysis::{Analysis, SHORT, TALL, VARIANTS_ON_A_CHART, XAxis};
 use super::experiments::{done, time_left};
 use super::{comparison, details, run};
 use crate::dashboard::layout::{Page, Section};
-use crate::dashboard::parts::{Pager, badge, card, meter, switch, table, tile};
-use crate::dashboard::{Fault, Shared, film, query, renders, text};
+use crate::dashboard::parts::{Pager, badge, card, meter, switch, table, tile, trouble};
+use crate::dashboard::{Fault, Shared, download, film, query, renders, text};
 use crate::engine::Steer;
 use crate::results::{Results, ResultsError};
 use crate::store::RunKey;
@@ -28,6 +28,7 @@ struct View {
     runs: Option<usize>,
     x: Option<XAxis>,
     order: Option<Order>,
+    late: Option<bool>,
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
@@ -53,7 +54,10 @@ pub(crate) async fn page(
     let content = html! {
         div.heading #heading {
             (heading(&progress))
-            div.actions #actions { @if !dashboard.is_read_only() { (actions(&progress)) } (downloads(progress.id)) }
+            div.actions #actions {
+                @if !dashboard.is_read_only() { (actions(&progress)) }
+                (downloads(progress.id))
+            }
         }
         (status(&progress))
         (stored)
@@ -93,11 +97,14 @@ pub(crate) fn status(progress: &Progress) -> Markup {
             @if progress.state.is_active() {
                 (tile("Time left", time_left(progress), format!("after {}", text::duration(usage.seconds))))
             } @else {
-                (tile("Time", text::duration(usage.seconds), text::duration(usage.slot_seconds) + " of slot time"))
+                (tile("Time", text::duration(usage.seconds),
+                    text::duration(usage.slot_seconds) + " of slot time"))
             }
             (tile("Evaluations", compact(evaluations), pace + " a second"))
-            (tile("Simulations", compact(usage.simulations), format!("cache hits: {}", compact(usage.cache_hits))))
-            (tile("Failures", html! { span.bad[failures > 0] { (text::count(failures)) } }, format!("retries: {}", text::count(usage.retries))))
+            (tile("Simulations", compact(usage.simulations),
+                format!("cache hits: {}", compact(usage.cache_hits))))
+            (tile("Failures", trouble(failures),
+                format!("retries: {}", text::count(usage.retries))))
         }
     }
 }
@@ -115,22 +122,25 @@ fn actions(progress: &Progress) -> Markup {
             summary.button { "Cancel…" }
             div {
                 p { "Its results so far are kept, but it cannot be resumed." }
-                form.action method="post" action=(address("cancel")) { button.danger { "Cancel the experiment" } }
+                form.action method="post" action=(address("cancel")) {
+                    button.danger { "Cancel the experiment" }
+                }
             }
         }
     }
 }
 
 fn downloads(id: u64) -> Markup {
-    let link = |file: &str, name| html! { a href={ "/experiments/" (id) "/files/" (file) } download { (name) } };
+    let link = |file, name| download::link(id, file, name);
+    let tables = [("summary", "Summary"), ("runs", "Runs"), ("generations", "Generations")];
     html! {
         details.menu #downloads {
             summary.button { "Download" }
             div {
                 div.row { span { "Report" } (link("report.html", "HTML")) }
                 div.row { span { "Results" } (link("results.json", "JSON")) }
-                @for (table, name) in [("summary", "Summary"), ("runs", "Runs"), ("generations", "Generations")] {
-                    div.row { span { (name) } (link(&format!("{table}.csv"), "CSV")) (link(&format!("{table}.jsonl"), "JSONL")) }
+                @for (table, name) in tables {
+                    div.row { span { (name) } (download::table_links(id, table)) }
                 }
             }
         }
@@ -145,7 +155,12 @@ fn stored(results: &Results, view: View) -> Result<Markup, ResultsError> {
     }
     let pager = Pager::new(view.variants, VARIANTS_ON_A_CHART, variants.len());
     let shown = &variants[pager.range()];
-    let analysis = Analysis::read(results, shown, view.x)?;
+    let mut analysis = Analysis::read(results, shown, view.x)?;
+    analysis.skips_start = view.late == Some(true);
+    let parts = switch(&[
+        ("All", View { late: None, ..view }.address(""), !analysis.skips_start),
+        ("Late", View { late: Some(true), ..view }.address(""), analysis.skips_start),
+    ]);
     let pages = |section| {
         pager.links("variants", |page| View { variants: Some(page), ..view }.address(section))
     };
@@ -172,7 +187,7 @@ fn stored(results: &Results, view: View) -> Result<Markup, ResultsError> {
     };
     Ok(html! {
         div.columns #lead {
-            (analysis.best_so_far("", html! { (pages("")) (x_axes) }))
+            (analysis.best_so_far("", html! { (pages("")) (parts) (x_axes) }))
             @match &replay {
                 Some(player) => (card("replay", "Replay", "", player.clone())),
                 None => (analysis.mean("", TALL)),

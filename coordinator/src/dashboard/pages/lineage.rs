@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::dashboard::chart::ancestry::{self, Ancestor};
 use crate::dashboard::chart::figure;
 use crate::dashboard::parts::{card, table};
-use crate::dashboard::text;
+use crate::dashboard::{download, text};
 use crate::evolution::Best;
 use crate::results::{Results, ResultsError};
 use crate::store::{Block, Individuals, RunKey};
@@ -22,8 +22,7 @@ const MOST_ANCESTORS: usize = 16;
 const MOST_STEPS: usize = 10;
 
 pub(super) fn downloads(id: u64) -> Markup {
-    let address = |format| format!("/experiments/{id}/files/lineage.{format}");
-    html! { span.note { "All lineage: " a href=(address("csv")) download { "CSV" } " " a href=(address("jsonl")) download { "JSONL" } } }
+    html! { span.note { "All lineage: " (download::table_links(id, "lineage")) } }
 }
 
 pub(super) fn section(results: &Results, run: RunKey, best: &Best) -> Result<Markup, ResultsError> {
@@ -54,7 +53,8 @@ pub(super) fn section(results: &Results, run: RunKey, best: &Best) -> Result<Mar
     Ok(html! {
         div.columns #lineage {
             (figure(("ancestors", "The champion's ancestors"), "", Ok(chart), &note))
-            (card("descent", "Its last changes, by fitter parents", downloads(results.progress().id), family.changes(&line)))
+            (card("descent", "Its last changes, by fitter parents",
+                downloads(results.progress().id), family.changes(&line)))
         }
     })
 }

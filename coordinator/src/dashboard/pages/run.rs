@@ -13,7 +13,7 @@ use crate::dashboard::chart::lines::{self, Axes, Line};
 use crate::dashboard::chart::palette::SERIES;
 use crate::dashboard::chart::{figure, waterfall};
 use crate::dashboard::layout::{Page, Section};
-use crate::dashboard::parts::{badge, card, tile};
+use crate::dashboard::parts::{badge, card, tile, trouble};
 use crate::dashboard::{Fault, Shared, curves, film, number, renders, text};
 use crate::evolution::Generation;
 use crate::results::{Results, ResultsError};
@@ -64,7 +64,9 @@ fn stored(results: &Results, run: RunKey) -> Result<Markup, ResultsError> {
         (tiles(&outcome))
         div.columns #lead {
             (figure(("history", "History"), "", fitness(&history), &thinning))
-            @if let Some(player) = film::player(results, run, &[run])? { (card("replay", "Replay", "", player)) }
+            @if let Some(player) = film::player(results, run, &[run])? {
+                (card("replay", "Replay", "", player))
+            }
         }
         (details::champion(results, run, html! {})?)
         div.columns #population {
@@ -74,7 +76,10 @@ fn stored(results: &Results, run: RunKey) -> Result<Markup, ResultsError> {
         @if let Some(best) = record.tally.best.filter(|_| plan.record == Record::Lineage) {
             (lineage::section(results, run, &best)?)
         } @else if plan.record != Record::Lineage {
-            p.note { "To see the champion's ancestors here, run the experiment with " code { "--set record=lineage" } "." }
+            p.note {
+                "To see the champion's ancestors here, run the experiment with "
+                code { "--set record=lineage" } "."
+            }
         }
     })
 }
@@ -84,8 +89,12 @@ fn neighbours(seeds: &[u64], id: u64, run: RunKey) -> Markup {
     let (before, after) = (seeds[..place].last(), seeds.get(place + 1));
     html! {
         nav.actions aria-label="Other seeds" {
-            @if let Some(&seed) = before { a.button href=(address(id, RunKey { seed, ..run })) { "← Seed " (seed) } }
-            @if let Some(&seed) = after { a.button href=(address(id, RunKey { seed, ..run })) { "Seed " (seed) " →" } }
+            @if let Some(&seed) = before {
+                a.button href=(address(id, RunKey { seed, ..run })) { "← Seed " (seed) }
+            }
+            @if let Some(&seed) = after {
+                a.button href=(address(id, RunKey { seed, ..run })) { "Seed " (seed) " →" }
+            }
         }
     }
 }
@@ -99,11 +108,12 @@ fn tiles(run: &RunOutcome) -> Markup {
     let (head, tail) = run.digest.split_at(run.digest.len().min(8));
     html! {
         dl.tiles #figures {
-            (tile("Best fitness", text::figure(run.best.as_ref().map(|best| best.fitness)), found.unwrap_or_default()))
+            (tile("Best fitness", text::figure(run.best.as_ref().map(|best| best.fitness)),
+                found.unwrap_or_default()))
             (tile("Solved", if solved.is_some() { "yes" } else { "no" }, solved.unwrap_or_default()))
             (tile("Generations", text::count(run.generations), rule.unwrap_or_default()))
             (tile("Evaluations", text::count(run.evaluations), ""))
-            (tile("Failures", html! { span.bad[run.failures > 0] { (text::count(run.failures)) } }, ""))
+            (tile("Failures", trouble(run.failures), ""))
             (tile("Digest", if head.is_empty() { text::NONE } else { head }, tail))
         }
     }
