@@ -9,7 +9,7 @@ use crate::random::Generator;
 pub(super) const MOVE_BITS: usize = 3;
 
 /// A column and a row. South is +y.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(from = "[i32; 2]", into = "[i32; 2]")]
 pub(super) struct Cell {
     pub(super) x: i32,
@@ -69,7 +69,7 @@ impl Length {
 }
 
 /// One move, as its three bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Move(u8);
 
 impl Move {

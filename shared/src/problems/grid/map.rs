@@ -1,6 +1,6 @@
 //! A map, and which moves it allows.
 
-use super::geometry::{Cell, Length, Move};
+use super::geometry::{Cell, Move};
 
 /// A walker stays on the terrain that it starts on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,30 +60,6 @@ impl Map {
     pub(super) fn stride(&self, step: Move) -> isize {
         let [east, south] = step.offset();
         (south * self.width + east) as isize
-    }
-
-    /// A shortest path, by A*.
-    pub(super) fn shortest_path(&self, start: Cell, goal: Cell) -> Option<Vec<Move>> {
-        // The search wants ordered costs. At this scale the longest path still fits in 64 bits.
-        const STRAIGHT: u64 = 1 << 40;
-        const DIAGONAL: u64 = (STRAIGHT as f64 * std::f64::consts::SQRT_2) as u64;
-        let cost = |length: Length| {
-            u64::from(length.straight) * STRAIGHT + u64::from(length.diagonal) * DIAGONAL
-        };
-        let cell = |index: u32| Cell { x: index as i32 % self.width, y: index as i32 / self.width };
-        let steps =
-            Move::ALL.map(|step| (step, self.stride(step) as i32, cost(Length::of(&[step]))));
-        let neighbours = |&index: &u32| {
-            let open = steps.iter().filter(move |(step, ..)| self.allows_at(index as usize, *step));
-            open.map(move |(_, stride, cost)| (index.wrapping_add_signed(*stride), *cost))
-        };
-        let (indexes, _) = pathfinding::directed::astar::astar(
-            &(self.index(start) as u32),
-            neighbours,
-            |index| cost(cell(*index).distance(goal)),
-            |index| *index as usize == self.index(goal),
-        )?;
-        Some(indexes.windows(2).map(|pair| Move::between(cell(pair[0]), cell(pair[1]))).collect())
     }
 
     /// The cell's place when the rows are laid end to end.

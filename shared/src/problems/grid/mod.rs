@@ -10,6 +10,7 @@ mod picture;
 mod report;
 mod scenario_file;
 mod setup;
+mod shortest;
 
 use std::sync::Arc;
 
