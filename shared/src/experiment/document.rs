@@ -10,12 +10,16 @@ use super::{ExperimentError, Source};
 use crate::limits::clip;
 use crate::settings::SettingError;
 
-/// The deepest key that an override may name.
-const DEEPEST: usize = 16;
+/// The most parts of a key that an override or a sweep names.
+pub(super) const DEEPEST: usize = 16;
+/// Well within what the readers of JSON in the store and in workers take.
+const MOST_NESTED: usize = 64;
 
 pub(super) struct Document<'a> {
     source: &'a Source,
     text: &'a str,
+    /// The offset of each line feed.
+    line_ends: Vec<usize>,
     root: Value,
     /// By dotted key.
     origins: HashMap<String, Origin>,
@@ -35,6 +39,7 @@ impl<'a> Document<'a> {
         let mut document = Self {
             source,
             text,
+            line_ends: text.match_indices('\n').map(|(offset, _)| offset).collect(),
             root: Value::Null,
             origins: HashMap::new(),
             overridden: Vec::new(),
@@ -57,6 +62,10 @@ impl<'a> Document<'a> {
     /// The paths that overrides have set.
     pub(super) fn overridden(&self) -> &[Vec<String>] {
         &self.overridden
+    }
+
+    pub(super) fn get(&self, path: &[String]) -> Option<&Value> {
+        path.iter().try_fold(&self.root, |value, name| value.get(name))
     }
 
     /// Where `key`, or else the nearest table around it, was written.
@@ -89,7 +98,7 @@ impl<'a> Document<'a> {
     }
 
     fn line(&self, offset: usize) -> usize {
-        self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+        self.line_ends.partition_point(|end| *end < offset)
     }
 
     fn syntax_fault(&self, error: &toml::de::Error) -> ExperimentError {
@@ -111,6 +120,10 @@ impl<'a> Document<'a> {
         value: &Spanned<DeValue<'_>>,
         fixed: Option<Origin>,
     ) -> Result<Value, SettingError> {
+        if key.bytes().filter(|byte| *byte == b'.').count() >= MOST_NESTED {
+            let cause = format!("it is nested over the limit of {MOST_NESTED} levels");
+            return Err(SettingError::new(clip(key, 50), cause));
+        }
         let child = |name: &dyn std::fmt::Display| {
             if key.is_empty() { name.to_string() } else { format!("{key}.{name}") }
         };

@@ -5,10 +5,10 @@ mod plan;
 mod resolve;
 mod sweep;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 pub use plan::{Plan, PlannedProblem, Record, Requirement, Variant};
 
@@ -18,6 +18,8 @@ use crate::problems::{self, Kind};
 use crate::settings::{self, SettingError};
 use document::Document;
 use sweep::Sweep;
+
+const PATH_BYTES: usize = 4096;
 
 /// A fault in an experiment, worded with its file, line and key.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -61,21 +63,23 @@ impl Source {
     /// The files that must be in `files` before [`Source::resolve`].
     pub fn inputs(&self) -> Result<Vec<Input>, ExperimentError> {
         let draft = Draft::parse(self)?;
-        let mut inputs: Vec<Input> = Vec::new();
+        let (mut inputs, mut seen) = (Vec::new(), HashSet::new());
         for variant in draft.by_problem().iter().map(|group| group[0]) {
-            let table = draft.table(variant, "problem");
-            let kind =
-                Kind::of(&table).map_err(|error| draft.fault(variant, error.under("problem")))?;
-            for key in kind.file_keys {
-                let Some(name) = table.get(key).and_then(Value::as_str) else { continue };
-                if inputs.iter().all(|input| input.name != name) {
+            let fault = |error: SettingError| draft.fault(variant, error.under("problem"));
+            let kind = json!({ "kind": draft.problem_value(variant, "kind") });
+            for key in Kind::of(&kind).map_err(fault)?.file_keys {
+                let Some(Value::String(name)) = draft.problem_value(variant, key) else { continue };
+                if !(1..=PATH_BYTES).contains(&name.len()) {
+                    let cause = format!("expected a file's name, of 1 to {PATH_BYTES} bytes");
+                    return Err(fault(SettingError::new(*key, cause)));
+                }
+                if seen.insert(name) {
                     let key = format!("problem.{key}");
                     let written = draft.sweep.written_at(variant, &key);
-                    let place = format!("{}: {key}", draft.document.place(&written));
                     inputs.push(Input {
-                        name: name.to_owned(),
+                        name: name.clone(),
                         overridden: draft.document.is_overridden(&written),
-                        place,
+                        place: format!("{}: {key}", draft.document.place(&written)),
                     });
                 }
             }
@@ -194,6 +198,11 @@ impl<'a> Draft<'a> {
         };
         self.sweep.apply(variant, name, &mut table);
         table.into()
+    }
+
+    /// One value of a variant's `[problem]`, without a copy of the rest.
+    fn problem_value(&self, variant: usize, key: &str) -> Option<&Value> {
+        self.sweep.value(variant, &["problem", key]).or(self.top.problem.get(key))
     }
 
     /// The variants, grouped so that each problem is built once.

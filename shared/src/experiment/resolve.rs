@@ -199,7 +199,13 @@ fn stop(budget: Stop, given: &Value, population: u32) -> Result<Stop, SettingErr
     match stop.evaluations {
         Some(evaluations) if evaluations < population.into() => Err(SettingError::new(
             "evaluations",
-            format!("{evaluations} are too few for one population of {population}"),
+            match replaced {
+                true => format!("{evaluations} are too few for one population of {population}"),
+                false => format!(
+                    "the profile's {evaluations} are too few for one population of {population}; \
+                     set it, or stop.generations"
+                ),
+            },
         )),
         _ => Ok(stop),
     }

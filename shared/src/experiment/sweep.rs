@@ -7,6 +7,8 @@ use crate::limits;
 use crate::settings::{SettingError, did_you_mean};
 
 const TABLES: [&str; 3] = ["problem", "algorithm", "stop"];
+/// Each is a column of every export.
+const MOST_KEYS: usize = 100;
 
 pub(super) struct Sweep {
     /// In the order written. The last changes fastest.
@@ -38,6 +40,7 @@ impl Sweep {
         for overridden in document.overridden() {
             for choice in axes.iter_mut().flat_map(|axis| &mut axis.choices) {
                 choice.retain(|assignment| !assignment.path.starts_with(overridden));
+                choice.iter_mut().for_each(|assignment| assignment.keep(overridden, document));
             }
         }
         axes.retain(|axis| axis.choices.iter().any(|choice| !choice.is_empty()));
@@ -50,7 +53,7 @@ impl Sweep {
         let count =
             axes.iter().try_fold(1_usize, |count, axis| count.checked_mul(axis.choices.len()));
         let count = count.filter(|count| *count <= limits::RUNS).ok_or_else(over)?;
-        refuse_overlap(&axes)?;
+        check_keys(&axes)?;
         Ok(Self { axes, count })
     }
 
@@ -65,6 +68,11 @@ impl Sweep {
         {
             document::set(table, &assignment.path[1..], assignment.value.clone());
         }
+    }
+
+    /// The value that a variant is given at exactly this path.
+    pub(super) fn value(&self, variant: usize, path: &[&str]) -> Option<&Value> {
+        self.assignments(variant).find(|each| each.path == path).map(|each| &each.value)
     }
 
     /// A variant's swept values, by dotted key.
@@ -120,6 +128,17 @@ impl Sweep {
     }
 }
 
+impl Assignment {
+    /// Keeps an override of a key inside this value, which would otherwise be swept away.
+    fn keep(&mut self, overridden: &[String], document: &Document<'_>) {
+        if let Some(inside) = overridden.strip_prefix(&self.path[..])
+            && let (Value::Object(table), Some(value)) = (&mut self.value, document.get(overridden))
+        {
+            document::set(table, inside, value.clone());
+        }
+    }
+}
+
 impl Axis {
     fn key(&self) -> String {
         format!("sweep.{}", self.path.join("."))
@@ -142,6 +161,9 @@ fn collect(
                 did_you_mean(&path[0], &TABLES)
             );
             return Err(SettingError::new(key, cause));
+        }
+        if path.len() > document::DEEPEST || axes.len() >= MOST_KEYS {
+            return Err(over_keys(key));
         }
         let values = match value {
             Value::Object(inner) => {
@@ -176,17 +198,28 @@ fn collect(
     Ok(())
 }
 
-fn refuse_overlap(axes: &[Axis]) -> Result<(), SettingError> {
-    let mut owners = std::collections::HashMap::new();
+/// Refuses too many keys, and one that two axes set, whole or in part.
+fn check_keys(axes: &[Axis]) -> Result<(), SettingError> {
+    let mut keys: Vec<(&[String], usize)> = Vec::new();
     for (index, axis) in axes.iter().enumerate() {
-        for assignment in axis.choices.iter().flatten() {
-            if *owners.entry(&assignment.path).or_insert(index) != index {
-                return Err(SettingError::new(
-                    axis.key(),
-                    format!("{} is swept twice", assignment.path.join(".")),
-                ));
+        for Assignment { path, .. } in axis.choices.iter().flatten() {
+            if keys.contains(&(path, index)) {
+                continue;
+            } else if keys.len() == MOST_KEYS {
+                return Err(over_keys(axis.key()));
             }
+            let overlaps = |other: &[String]| other.starts_with(path) || path.starts_with(other);
+            if keys.iter().any(|(other, owner)| *owner != index && overlaps(other)) {
+                let cause = format!("{} is swept twice", path.join("."));
+                return Err(SettingError::new(axis.key(), cause));
+            }
+            keys.push((path, index));
         }
     }
     Ok(())
+}
+
+fn over_keys(key: String) -> SettingError {
+    let parts = document::DEEPEST;
+    SettingError::new(key, format!("a sweep is limited to {MOST_KEYS} keys, of {parts} parts each"))
 }
