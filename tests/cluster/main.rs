@@ -3,6 +3,8 @@
 mod commands;
 #[cfg(feature = "dashboard")]
 mod dashboard;
+mod inputs;
+mod library;
 mod simulators;
 mod studies;
 mod support;

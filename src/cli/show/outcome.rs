@@ -51,7 +51,10 @@ fn heading(outcome: &Outcome) -> String {
         costs.push(format!("{} retried", count(usage.retries)));
     }
     if usage.slot_seconds > 0.0 && usage.seconds > 0.0 {
-        costs.push(format!("{:.2} slots in use", usage.slot_seconds / usage.seconds));
+        costs.push(match usage.slot_seconds / usage.seconds {
+            ..0.1 => "under 0.1 slots busy".to_owned(),
+            mean => format!("{mean:.1} slots busy"),
+        });
     }
     format!("{text}\n{}", costs.join(", "))
 }

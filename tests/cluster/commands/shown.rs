@@ -1,0 +1,78 @@
+//! What a person reads, and what a pipe gets.
+
+use std::fs::File;
+use std::io::pipe;
+
+use super::CUSTOM;
+use crate::support::Sandbox;
+
+#[test]
+fn one_run_ends_with_its_champion_decoded() {
+    let sandbox = Sandbox::new();
+    sandbox.run("run car").expect(0).prints("lap time").prints("cache hits");
+    sandbox.run("run grid").expect(0).prints("shortest");
+    sandbox.run("run tiletroop").expect(0).prints("fitness 620");
+}
+
+#[test]
+fn a_sweep_ends_with_a_row_and_a_verdict_for_each_variant() {
+    let line = "run onemax --seeds 10 --set stop.generations=20 --set algorithm.population=20 \
+                --set 'sweep.algorithm.kind=[\"ga\", \"random\"]' --set sweep.problem.bits=[30,40]";
+    let shown = Sandbox::new().run(line).expect(0).prints("Over all 2 problems").stdout;
+    let rows = |kind: &str, verdict: &str| {
+        shown.lines().filter(|row| row.starts_with(kind) && row.contains(verdict)).count()
+    };
+    assert_eq!((rows("ga ", "leader"), rows("random ", "worse (p = 0.002)")), (3, 3), "{shown}");
+}
+
+#[test]
+fn a_large_sweep_shows_its_best_variants_and_how_to_get_the_rest() {
+    let populations = format!("{:?}", Vec::from_iter(2..302));
+    let line = format!(
+        "run onemax --set stop.generations=0 --set 'sweep.algorithm.population={populations}'"
+    );
+    let output = Sandbox::new().run(&line).expect(0).prints("the best 20 of 300 variants");
+    let shown = output.prints("evoherd export 1 --table summary").prints("leader").stdout;
+    assert!(shown.lines().count() < 40, "{shown}");
+}
+
+#[test]
+fn users_text_puts_no_control_character_on_the_terminal() {
+    let sandbox = Sandbox::new();
+    let sweep = r#"[sweep]
+        problem.params.note = ["\u001b[2J", "a\rb\u009b\u202e"]"#;
+    sandbox.write("a.toml", format!("{CUSTOM}{sweep}"));
+    sandbox.write("bad.toml", r#""\u001b[2J" = 1"#);
+    sandbox.write("answer", r#"{"fitness": null, "error": "\u001b[2J\u0007"}"#);
+    for line in [
+        "run a.toml --evaluator-once 'game=echo 1'",
+        "run a.toml --evaluator-once 'game=cat answer'",
+        "list",
+        "eval a.toml 0x0F --set sweep={} --evaluator-once 'game=cat answer'",
+        "run bad.toml",
+    ] {
+        let output = sandbox.run(line);
+        let shown = output.stdout + &output.stderr;
+        assert!(shown.contains("[2J"), "{shown}");
+        assert!(
+            !shown.contains(|c: char| c != '\n' && c.is_control() || c == '\u{202e}'),
+            "{shown:?}"
+        );
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_a_command_quietly_and_a_full_disk_does_not() {
+    let sandbox = Sandbox::new();
+    sandbox.json("run car");
+    for line in
+        ["status 1", "status 1 --json", "export 1 --table generations", "list", "init", "play"]
+    {
+        let (_, closed) = pipe().unwrap();
+        let output = sandbox.command(line).stdout(closed).output().unwrap();
+        assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]), "{line}");
+    }
+    let full = File::options().write(true).open("/dev/full").unwrap();
+    let output = sandbox.command("export 1 --table runs").stdout(full).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+}
