@@ -61,3 +61,7 @@ pub use evoherd_shared::stop::StoppedBy;
 pub use experiment::Experiment;
 pub use submission::Submission;
 pub use worker::Worker;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct ManualPage;
