@@ -119,6 +119,7 @@ fn text_as_editors_save_it_is_read_or_explained() {
     assert_eq!(plan(&windows, &[]), plan(ONEMAX, &[]));
     refused(&format!("{windows}\r\nbit = 1\r\n"), &[], "line 4: problem.bit");
     refused("[problem]\nkind = “car”", &[], "use straight quotes");
+    refused("[problem]\nkind\u{A0}= 'car'", &[], "no-break space");
     refused("[problem]\ntrack = \"C:\\maps\\x.csv\"", &[], "goes in 'single quotes'");
 }
 
@@ -274,6 +275,7 @@ fn each_limit_is_refused_by_name() {
     for (rest, expected) in [
         (wide, "over the limit of 100000 runs"),
         (format!("[sweep]\n{many}"), "limited to 100 keys"),
+        (format!("params.a = {}", list(250_001)), "over the limit of 250000 values"),
         (deep, "over the limit of 64 levels"),
         (long, "over the limit of 64 MiB"),
         ("#".repeat(4 * MIB), "over the limit of 4 MiB"),

@@ -70,6 +70,10 @@ impl Settings {
             layers.build()?.try_deserialize()
         };
         let settings = merge().map_err(|error| Error::Input(blame_variable(&error)))?;
+        // A script's unset variable must not send a command to another place.
+        if let Some((flag, _)) = flags.iter().find(|(_, value)| *value == "") {
+            return Err(Error::Input(format!("--{} is empty", flag.replace('_', "-"))));
+        }
         let token = variable("EVOHERD_TOKEN").filter(|_| !flags.contains_key("token_file"));
         Ok(Self { token, ..settings })
     }

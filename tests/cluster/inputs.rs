@@ -62,6 +62,7 @@ fn bad_input_is_refused_before_the_data_folder_is_made() {
         ("car --set algorithm.population=1000001", "over the limit of 1000000"),
         ("car --seeds 100001", "over the limit of 100000 runs"),
         ("car --set algorithm.mutation=gaussian", "does not suit"),
+        ("car --coordinator ''", "--coordinator is empty"),
         ("car --slots 0", "1 to 4096 slots"),
         ("car --workers 1001", "at most 1000 workers"),
         ("car --evaluator game", "NAME=COMMAND"),

@@ -14,6 +14,8 @@ use crate::settings::SettingError;
 pub(super) const DEEPEST: usize = 16;
 /// Well within what the readers of JSON in the store and in workers take.
 const MOST_NESTED: usize = 64;
+/// Each takes hundreds of bytes while it is read, though it may take two to write.
+const MOST_VALUES: usize = 250_000;
 
 pub(super) struct Document<'a> {
     source: &'a Source,
@@ -36,6 +38,14 @@ pub(super) enum Origin {
 impl<'a> Document<'a> {
     pub(super) fn parse(source: &'a Source) -> Result<Self, ExperimentError> {
         let text = source.text.trim_start_matches('\u{FEFF}');
+        if source.overrides.iter().map(|each| values(each)).sum::<usize>() + values(text)
+            > MOST_VALUES
+        {
+            let label = clip(&source.label, 1000);
+            return Err(ExperimentError(format!(
+                "{label}: it is over the limit of {MOST_VALUES} values"
+            )));
+        }
         let mut document = Self {
             source,
             text,
@@ -106,6 +116,9 @@ impl<'a> Document<'a> {
         let line = self.text.lines().nth(self.line(offset)).unwrap_or_default().trim();
         let hint = match line {
             _ if line.contains(['“', '”', '‘', '’']) => "; use straight quotes",
+            _ if line.contains('\u{A0}') => {
+                "; it has a no-break space where TOML takes a plain one"
+            }
             _ if line.contains('\\') => "; a path with backslashes goes in 'single quotes'",
             _ => "",
         };
@@ -211,6 +224,12 @@ impl<'a> Document<'a> {
         self.overridden.push(path);
         Ok(())
     }
+}
+
+/// About how many values a text holds, without parsing it. A number's one point is no dotted key.
+fn values(text: &str) -> usize {
+    let dots = |part: &str| part.bytes().filter(|byte| *byte == b'.').count();
+    text.split([',', '=', '[', '{']).map(|part| dots(part).max(1)).sum()
 }
 
 /// Sets the value at `path`, and makes tables of whatever stands on the way.

@@ -93,7 +93,18 @@ impl Source {
         let draft = Draft::parse(self)?;
         let mut variants = vec![None; draft.sweep.count()];
         let (mut problems, mut bytes) = (Vec::new(), 0);
-        for group in draft.by_problem() {
+        let too_many =
+            || self.over("the settings of all variants together are", limits::RESOLVED_BYTES);
+        // What is written is known at once. Defaults add to it as each variant is resolved.
+        let groups = draft.by_problem();
+        let written = |table| settings::write(table).to_string().len();
+        let (problem, algorithm) = (written(&draft.top.problem), written(&draft.top.algorithm));
+        if problem * groups.len() + algorithm * variants.len() + draft.sweep.bytes()
+            > limits::RESOLVED_BYTES
+        {
+            return Err(too_many());
+        }
+        for group in groups {
             let table = draft.table(group[0], "problem");
             let fault = |error: SettingError| draft.fault(group[0], error.under("problem"));
             let problem = problems::build(&table, &self.files).map_err(fault)?;
@@ -118,10 +129,7 @@ impl Source {
                 };
                 bytes += settings::write(&variant).to_string().len();
                 if bytes > limits::RESOLVED_BYTES {
-                    return Err(self.over(
-                        "the settings of all variants together are",
-                        limits::RESOLVED_BYTES,
-                    ));
+                    return Err(too_many());
                 }
                 variants[index] = Some(variant);
             }

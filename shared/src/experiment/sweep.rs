@@ -62,6 +62,15 @@ impl Sweep {
         self.count
     }
 
+    /// The swept values of all variants together, as JSON.
+    pub(super) fn bytes(&self) -> usize {
+        let of_axis = |axis: &Axis| {
+            let values = axis.choices.iter().flatten().map(|each| each.value.to_string().len());
+            values.sum::<usize>() * (self.count / axis.choices.len())
+        };
+        self.axes.iter().map(of_axis).sum()
+    }
+
     /// Sets a variant's values in the table called `name`.
     pub(super) fn apply(&self, variant: usize, name: &str, table: &mut Map<String, Value>) {
         for assignment in self.assignments(variant).filter(|assignment| assignment.path[0] == name)

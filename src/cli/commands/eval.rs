@@ -51,7 +51,10 @@ impl Eval {
             evaluators.require(custom.evaluator()).map_err(Error::Input)?;
         }
         let genomes: Genomes<'_> = if self.genomes.is_empty() {
-            Box::new(from_stdin(&*problem))
+            let mut lines = from_stdin(&*problem).peekable();
+            let none = || Error::Input("give a genome, or some on the lines of stdin".to_owned());
+            lines.peek().ok_or_else(none)?;
+            Box::new(lines)
         } else {
             let all = self.genomes.iter().map(|text| read(&*problem, text).map_err(Error::Input));
             Box::new(all.collect::<Result<Vec<_>, _>>()?.into_iter().map(Ok))

@@ -54,6 +54,8 @@ fn eval_names_what_it_cannot_score() {
     sandbox.run_with_input("eval car", "0xC5A03C\n\nbus\n").expect(2).says("stdin, line 3: `bus`");
     sandbox.run("eval onemax --set sweep.problem.bits=[1,2]").expect(2).says("sweeps 2 problems");
 
+    sandbox.run_with_input("eval car", "\n").expect(2).says("give a genome");
+
     sandbox.write("a.toml", CUSTOM);
     sandbox.run("eval a.toml 0x0F").expect(2).says("no evaluator is called \"game\"");
     assert_eq!(sandbox.json(&format!("eval a.toml 0x0F {GAME}"))["fitness"], 1.5);
