@@ -137,6 +137,10 @@ fn builder(settings: &Settings) -> Result<LocalClusterBuilder, Error> {
         builder = builder.slots(slots);
     }
     if let Some(address) = &settings.listen {
+        if settings.tls_cert.is_some() {
+            let cause = "tls_cert is set, and only `evoherd coordinator` can listen with TLS";
+            return Err(Error::Input(cause.to_owned()));
+        }
         builder = builder.listen(address);
     }
     builder.worker.token = settings.token()?;

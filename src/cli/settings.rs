@@ -33,7 +33,7 @@ pub(super) struct Settings {
     allow_host: Vec<String>,
     token_file: Option<PathBuf>,
     tls_ca: Option<PathBuf>,
-    tls_cert: Option<PathBuf>,
+    pub(super) tls_cert: Option<PathBuf>,
     tls_key: Option<PathBuf>,
     store_limit: Option<u64>,
     pub(super) workers: Option<u32>,

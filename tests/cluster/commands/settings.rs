@@ -42,6 +42,8 @@ fn a_wrong_setting_is_named_with_its_source() {
         sandbox.write("s.toml", text);
         sandbox.run("list --config s.toml").expect(2).says(expected);
     }
+    let tls = [("EVOHERD_TLS_CERT", "cert.pem")];
+    with(&sandbox, &tls, "run car --listen 127.0.0.1:0").expect(2).says("can listen with TLS");
     sandbox.run("list --config none.toml").expect(2).says("cannot read none.toml");
     for (name, value) in
         [("EVOHERD_SLOTS", "many"), ("EVOHERD_SLOTS", "-1"), ("EVOHERD_LOG_FORMAT", "xml")]
