@@ -5,6 +5,9 @@ mod open;
 mod owner;
 mod read;
 mod records;
+mod reserve;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::path::{Path, PathBuf};

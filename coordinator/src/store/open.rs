@@ -6,7 +6,7 @@ use std::time::Duration;
 use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, Migrations};
 
-use super::StoreError;
+use super::{StoreError, reserve};
 
 /// Format N is what the first N of these make. A released one is never edited.
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("001.sql"))];
@@ -26,24 +26,39 @@ pub(super) fn for_reading(folder: &Path) -> Result<Connection, StoreError> {
 /// Says whether it has today's format.
 pub(super) fn check(folder: &Path) -> Result<bool, StoreError> {
     let file = super::file(folder);
-    let inspect = || -> Result<(i64, i64, i64, String), StoreError> {
-        let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema), (SELECT * FROM pragma_quick_check LIMIT 1)
-                     FROM pragma_user_version, pragma_application_id";
+    let inspect = || -> Result<(i64, i64, i64, i64, String), StoreError> {
+        let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema), page_size, (SELECT * FROM pragma_quick_check LIMIT 1)
+                     FROM pragma_user_version, pragma_application_id, pragma_page_size";
         Ok(for_reading(folder)?.query_row(query, [], |row| row.try_into())?)
     };
-    match inspect() {
+    match reserve::spend_on(folder, inspect) {
+        Err(StoreError::Sqlite(error)) if reserve::is_the_disks(&error) => {
+            let cause = format!("{error}; the disk may be full, or the folder not writable");
+            Err(StoreError::Folder(file, std::io::Error::other(cause)))
+        }
         Err(StoreError::Sqlite(error)) => Err(StoreError::Unusable(file, error.to_string())),
         Err(error) => Err(error),
         Ok((format, APPLICATION_ID, ..)) if format > MIGRATIONS.len() as i64 => {
             Err(StoreError::Newer(file, format))
         }
+        Ok((.., page, _)) if is_cut_short(&file, page) => {
+            Err(StoreError::Unusable(file, "it is cut short".to_owned()))
+        }
         Ok((.., verdict)) if verdict != "ok" => {
             Err(StoreError::Unusable(file, verdict.replace('\n', " ")))
         }
         Ok((format, APPLICATION_ID, ..)) => Ok(format == MIGRATIONS.len() as i64),
-        Ok((0, 0, 0, _)) => Ok(false),
+        Ok((0, 0, 0, ..)) => Ok(false),
         Ok(_) => Err(StoreError::Unusable(file, "it belongs to another program".to_owned())),
     }
+}
+
+/// SQLite reads a last page that is partly missing as zeros, and a file of one byte as empty. With
+/// a log, the page may only be on its way from there.
+fn is_cut_short(file: &Path, page: i64) -> bool {
+    let length = |file: &Path| file.metadata().map_or(0, |metadata| metadata.len());
+    let has_log = || length(&file.with_extension("db-wal")) > 0;
+    !has_log() && !length(file).is_multiple_of(page.cast_unsigned()) && !has_log()
 }
 
 pub(super) fn for_writing(folder: &Path) -> Result<Connection, StoreError> {

@@ -1,6 +1,6 @@
 //! Writing: groups of changes, each group one synced transaction.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use evoherd_shared::experiment::{Plan, Source};
@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::blob::{checksum, encode, to_json};
-use super::{Block, FailureRecord, PartialScores, RunKey, RunRecord, StoreError};
+use super::{Block, FailureRecord, PartialScores, RunKey, RunRecord, StoreError, reserve};
 use crate::evolution::Checkpoint;
 
 /// A change to one experiment.
@@ -62,18 +62,23 @@ impl Change {
     }
 }
 
-pub(crate) struct Writer(Connection);
+pub(crate) struct Writer {
+    connection: Connection,
+    folder: PathBuf,
+}
 
 impl Writer {
     /// Makes or migrates the store. The caller owns the folder.
     pub(crate) fn open(folder: &Path) -> Result<Self, StoreError> {
-        super::open::for_writing(folder).map(Self)
+        let connection = super::open::for_writing(folder)?;
+        reserve::keep(folder);
+        Ok(Self { connection, folder: folder.to_owned() })
     }
 
     /// Makes the store refuse to grow beyond `bytes`, as a full disk does.
     pub(crate) fn limit(&self, bytes: u64) -> Result<(), StoreError> {
-        let page: i64 = self.0.pragma_query_value(None, "page_size", |row| row.get(0))?;
-        Ok(self.0.pragma_update(
+        let page: i64 = self.connection.pragma_query_value(None, "page_size", |row| row.get(0))?;
+        Ok(self.connection.pragma_update(
             None,
             "max_page_count",
             (bytes.div_ceil(page.cast_unsigned())).clamp(1, u64::from(u32::MAX - 1)).cast_signed(),
@@ -82,11 +87,17 @@ impl Writer {
 
     /// All or nothing.
     pub(crate) fn commit(&mut self, changes: &[(u64, Change)]) -> Result<(), StoreError> {
-        let transaction = self.0.transaction()?;
-        for (experiment, change) in changes {
-            apply(&transaction, experiment.cast_signed(), change)?;
+        let mut write = || {
+            let transaction = self.connection.transaction()?;
+            for (experiment, change) in changes {
+                apply(&transaction, experiment.cast_signed(), change)?;
+            }
+            Ok(transaction.commit()?)
+        };
+        match changes {
+            [(_, Change::Delete)] => reserve::spend_on(&self.folder, write),
+            _ => write(),
         }
-        Ok(transaction.commit()?)
     }
 }
 

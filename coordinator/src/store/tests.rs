@@ -1,0 +1,196 @@
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use evoherd_shared::experiment::Source;
+use evoherd_shared::status::Progress;
+use rusqlite::Connection;
+use tempfile::TempDir;
+
+use super::*;
+use crate::evolution::{Checkpoint, FAILED};
+
+const RUN: RunKey = RunKey { variant: 0, seed: u64::MAX };
+const PAGE: usize = 16384;
+
+fn create(id: u64) -> Vec<(u64, Change)> {
+    let mut source = Source { text: "problem.kind = 'onemax'".to_owned(), ..Source::default() };
+    let plan = Arc::new(source.resolve().unwrap());
+    source.files.insert("a.map", *b"the content of a file");
+    let progress = Progress { id, ..Progress::default() };
+    let key = Some(format!("key {id}"));
+    vec![(id, Change::Create { key, source, plan }), (id, Change::Progress(progress))]
+}
+
+fn history(id: u64, generation: u64, bytes: usize) -> (u64, Change) {
+    (id, Change::block(RUN, Block::History, generation, &vec![7_u8; bytes]))
+}
+
+/// A closed store with one experiment.
+fn filled() -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let mut writer = Writer::open(folder.path()).unwrap();
+    writer.commit(&create(1)).unwrap();
+    writer.commit(&[history(1, 0, 5 * PAGE)]).unwrap();
+    folder
+}
+
+fn edit(folder: &TempDir, change: impl FnOnce(&mut Vec<u8>)) {
+    let mut bytes = std::fs::read(file(folder.path())).unwrap();
+    change(&mut bytes);
+    std::fs::write(file(folder.path()), bytes).unwrap();
+}
+
+fn execute(folder: &TempDir, sql: &str) {
+    Connection::open(file(folder.path())).unwrap().execute_batch(sql).unwrap();
+}
+
+#[track_caller]
+fn assert_refused_untouched(folder: &TempDir, cause: &str) {
+    let before = std::fs::read(file(folder.path())).unwrap();
+    for error in [Writer::open(folder.path()).err(), Reader::check(folder.path()).err()] {
+        let message = error.expect("it was accepted").to_string();
+        assert!(message.contains(cause) && message.contains("evoherd.db"), "{message}");
+    }
+    assert!(before == std::fs::read(file(folder.path())).unwrap(), "the file was changed");
+}
+
+#[test]
+fn a_newer_store_is_refused_and_untouched() {
+    let folder = filled();
+    execute(&folder, "PRAGMA user_version = 2");
+    assert_refused_untouched(&folder, "newer evoherd (format 2)");
+}
+
+#[test]
+fn a_newer_store_that_was_killed_keeps_its_log() {
+    let (folder, copy) = (filled(), tempfile::tempdir().unwrap());
+    let open = Connection::open(file(folder.path())).unwrap();
+    open.execute_batch("PRAGMA user_version = 2").unwrap();
+    for name in ["evoherd.db", "evoherd.db-wal"] {
+        std::fs::copy(folder.path().join(name), copy.path().join(name)).unwrap();
+    }
+    assert_refused_untouched(&copy, "format 2");
+    let log = |folder: &TempDir| std::fs::read(folder.path().join("evoherd.db-wal")).unwrap();
+    assert!(log(&copy) == log(&folder));
+}
+
+#[test]
+fn a_damaged_or_truncated_store_is_refused_and_untouched() {
+    let damage: [fn(&mut Vec<u8>); 7] = [
+        |bytes| bytes[..16].fill(0),
+        |bytes| bytes[PAGE..2 * PAGE].fill(0xAB),
+        |bytes| bytes.truncate(bytes.len() - PAGE),
+        |bytes| bytes.truncate(bytes.len() - 100),
+        |bytes| bytes.truncate(PAGE),
+        |bytes| bytes.truncate(50),
+        |bytes| bytes.truncate(1),
+    ];
+    for damage in damage {
+        let folder = filled();
+        edit(&folder, damage);
+        assert_refused_untouched(&folder, "damaged");
+    }
+}
+
+#[test]
+fn another_programs_file_is_refused_and_untouched() {
+    for sql in ["CREATE TABLE notes (text)", "PRAGMA application_id = 7", "PRAGMA user_version = 1"]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        execute(&folder, sql);
+        assert_refused_untouched(&folder, "another program");
+    }
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(file(folder.path()), "name,score\n".repeat(1000)).unwrap();
+    assert_refused_untouched(&folder, "not an evoherd store");
+}
+
+#[test]
+fn a_store_that_was_killed_before_its_first_write_is_made_again() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(file(folder.path()), "").unwrap();
+    Writer::open(folder.path()).unwrap().commit(&create(1)).unwrap();
+    assert_eq!(Reader::open(folder.path()).unwrap().experiments().unwrap().len(), 1);
+}
+
+#[test]
+fn a_changed_byte_in_a_row_is_noticed_when_it_is_read() {
+    let folder = filled();
+    edit(&folder, |bytes| {
+        for content in [&b"the content of a file"[..], &[7; 100]] {
+            let at = bytes.windows(content.len()).position(|window| window == content).unwrap();
+            bytes[at + 10] ^= 1;
+        }
+    });
+    let reader = Reader::open(folder.path()).unwrap();
+    let block =
+        reader.each_block((1, RUN, Block::History), 0, |_, _: Vec<u8>| ControlFlow::Continue(()));
+    for error in [reader.files(1).unwrap_err(), block.unwrap_err()] {
+        assert!(error.to_string().contains("checksum"), "{error}");
+    }
+}
+
+#[test]
+fn every_bit_of_a_fitness_survives() {
+    let fitness = vec![FAILED, -0.0, 0.0, 5e-324, f64::MIN, 0.1 + 0.2];
+    let checkpoint = Checkpoint { genomes: vec![0, 255], fitness, ..Checkpoint::default() };
+    let scores = checkpoint.fitness.iter().map(|fitness| (0, *fitness, false)).collect();
+    let partial =
+        Change::PartialScores { run: RUN, scores: Some(PartialScores { question: 1, scores }) };
+    let (folder, record) = (filled(), RunRecord::default());
+    let changes = [(1, Change::run(RUN, &record, &checkpoint)), (1, partial)];
+    Writer::open(folder.path()).unwrap().commit(&changes).unwrap();
+
+    let reader = Reader::open(folder.path()).unwrap();
+    let partial = reader.partial_scores(1, RUN).unwrap().unwrap().scores;
+    let bits = |fitness: Vec<f64>| Vec::from_iter(fitness.into_iter().map(f64::to_bits));
+    let expected = bits(checkpoint.fitness);
+    assert_eq!(bits(reader.checkpoint(1, RUN, &record).unwrap().fitness), expected);
+    assert_eq!(bits(partial.iter().map(|score| score.1).collect()), expected);
+}
+
+#[test]
+fn a_full_store_takes_none_of_a_group_and_has_room_again_after_a_deletion() {
+    let folder = filled();
+    let mut writer = Writer::open(folder.path()).unwrap();
+    writer.limit(1).unwrap();
+    let mut group = create(2);
+    group.push(history(2, 0, 3 * PAGE));
+    assert!(writer.commit(&group).unwrap_err().to_string().contains("full"));
+    let reader = Reader::open(folder.path()).unwrap();
+    assert_eq!(
+        (reader.experiments().unwrap().len(), reader.submitted_as("key 2").unwrap()),
+        (1, None)
+    );
+
+    writer.commit(&[(1, Change::Delete)]).unwrap();
+    assert_eq!(reader.last_id().unwrap(), 1, "an id is never used again");
+    writer.commit(&group).unwrap();
+    assert_eq!(reader.submitted_as("key 2").unwrap(), Some(2));
+}
+
+#[test]
+fn a_folder_has_one_owner_until_that_lets_go() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(owner_of(folder.path()).is_none());
+    let first = Ownership::take(folder.path(), "http://127.0.0.1:65000").unwrap();
+    let refusal = Ownership::take(folder.path(), "http://second").err().unwrap().to_string();
+    assert!(
+        refusal.contains(&format!("process {}, at http://127.0.0.1:65000", std::process::id()))
+    );
+    drop(first);
+    assert!(owner_of(folder.path()).is_none());
+    let _second = Ownership::take(folder.path(), "http://a:1").unwrap();
+    assert_eq!(owner_of(folder.path()).unwrap().url, "http://a:1");
+}
+
+#[test]
+fn a_sound_store_that_cannot_be_opened_spends_its_reserve_and_is_not_called_damaged() {
+    let folder = filled();
+    assert!(folder.path().join("reserve").exists());
+    // As on a full disk, SQLite cannot make the files that it keeps beside the store.
+    std::os::unix::fs::symlink("absent/file", folder.path().join("evoherd.db-shm")).unwrap();
+    let message = Reader::check(folder.path()).unwrap_err().to_string();
+    assert!(message.contains("the disk may be full") && !message.contains("damaged"), "{message}");
+    assert!(!folder.path().join("reserve").exists());
+}
