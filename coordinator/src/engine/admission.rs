@@ -52,6 +52,7 @@ impl Reactor {
                     .map_err(|error| error.to_string())?,
                 None => ActiveRun::new(next.key, recipe, journal),
             };
+            problem.cache.recall(&run.run);
             self.ready.push_back((lane, problem.insert(run)));
             experiment.pending.pop_front();
             experiment.pending_done -= next.done.unwrap_or(0.0);

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 
+use crate::evolution::Run;
+
 pub(super) type ByHash<T> = HashMap<Fingerprint, T, BuildHasherDefault<Unchanged>>;
 
 /// Halves, since a `u128` would pad every entry.
@@ -50,6 +52,19 @@ impl Cache {
     /// Limits it to its part of the memory for all caches.
     pub(super) fn share_with(&mut self, problems: usize) {
         self.half = (SCORES / 2 / problems.max(1)).max(1000);
+    }
+
+    /// Takes in a restored run's last generation, so that its survivors are not simulated again.
+    pub(super) fn recall(&mut self, run: &Run) {
+        let (recipe, checkpoint) = (run.recipe(), run.checkpoint());
+        // A checkpoint does not say which of its genomes are solutions.
+        if recipe.algorithm.cache && checkpoint.tally.solved_at.is_none() {
+            self.half = self.half.max(checkpoint.fitness.len().min(SCORES / 2));
+            let scored = checkpoint.genomes.chunks(recipe.stride).zip(&checkpoint.fitness);
+            for (genome, &fitness) in scored.filter(|(_, fitness)| !fitness.is_nan()) {
+                self.insert(Fingerprint::of(genome), (fitness, false));
+            }
+        }
     }
 
     pub(super) fn get(&mut self, genome: Fingerprint) -> Option<(f64, bool)> {
