@@ -1,10 +1,18 @@
 //! The cluster as users meet it: in this process through the library, and as real processes.
 
+mod access;
 mod commands;
 #[cfg(feature = "dashboard")]
 mod dashboard;
+mod durability;
+mod faults;
+mod fixture;
+mod imitation;
 mod inputs;
 mod library;
+mod limits;
+mod peers;
 mod simulators;
+mod stage;
 mod studies;
 mod support;
