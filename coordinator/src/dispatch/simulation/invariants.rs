@@ -13,6 +13,8 @@ pub(in crate::dispatch) fn check_books(dispatcher: &Dispatcher) {
     for (id, lane) in lanes {
         assert_eq!(lane.queued, queued(lane).map(|span| span.count as usize).sum::<usize>());
         assert!(queued(lane).all(|span| span.count > 0));
+        let blamed = queued(lane).any(|span| span.losses > 0);
+        assert!(!blamed || lane.evaluator().is_some(), "built-in work was blamed");
         let turns = shares[&lane.experiment].ready.iter().filter(|ready| *ready == id).count();
         assert_eq!(turns, usize::from(lane.queued > 0), "the turns of {id:?}");
     }
