@@ -194,8 +194,10 @@ def test_a_stuck_evaluation_loses_its_whole_tree_at_the_deadline(evoherd, game, 
 @pytest.mark.parametrize("command", ["./missing", "python3 missing.py", "python3 -c 'import nope'"])
 def test_a_program_that_never_answers_fails_an_embedded_run_with_the_cause(evoherd, game, command):
     game()
-    result = evoherd("run", "game.toml", "--evaluator", f"game={command}", status=1, timeout=60)
-    assert ("nope" if "nope" in command else "missing") in result.stdout + result.stderr
+    outcome = evoherd.json("run", "game.toml", "--evaluator", f"game={command}", status=1)
+    [run] = outcome["runs"]
+    assert (run["state"], run["failures"], run["message"]) == ("failed", 0, outcome["message"])
+    assert ("nope" if "nope" in command else "missing") in run["message"]
 
 
 def test_an_embedded_run_without_its_evaluator_is_refused(evoherd, game):
@@ -242,6 +244,20 @@ def test_ctrl_c_fails_no_evaluation(evoherd, game, tmp_path):
     assert not (tmp_path / "interrupted").exists()
     assert resumed["failures"] == []
     assert resumed["runs"] == evoherd.json(*run, "--workers", 1, "--slots", 6)["runs"]
+
+
+def test_a_child_that_is_stopped_with_its_worker_fails_nothing(
+    evoherd, coordinator, game, tmp_path
+):
+    offer = game("note('tree', os.getpid()); time.sleep(600)")
+    worker, cluster = evoherd.worker(coordinator, "--slots", 1, *offer), coordinator.url
+    evoherd("run", "game.toml", "--detach", "--coordinator", cluster)
+    [child] = wait_until(lambda: notes(tmp_path, "tree"), "an evaluation")
+    worker.terminate()  # and then the rest of its unit, as systemd and Slurm do
+    wait_until(lambda: "leaving" in worker.log(), "the worker to drain")
+    os.kill(int(child), signal.SIGTERM)
+    assert worker.wait(30) == 0
+    assert evoherd.json("status", "last", "--coordinator", cluster)["usage"]["retries"] == 0
 
 
 def test_the_child_never_sees_the_token(evoherd, game, tmp_path):

@@ -183,6 +183,24 @@ def test_a_fast_run_is_sampled_and_its_last_spans_are_sent_at_exit(evoherd, rece
     assert len(receiver.named("generation")) <= most
 
 
+def test_a_large_generation_gets_a_bounded_number_of_spans(evoherd, receiver):
+    slow = ("--set", "problem.delay_ms=100", "--set", "algorithm.population=1000", "--slots", 100)
+    evoherd("run", "onemax", *slow, "--set", "stop.generations=0", env=receiver.env)
+    wait_until(lambda: receiver.named("generation"), "spans")
+    assert len(receiver.named("batch")) == 200
+
+
+def test_a_failed_batch_has_the_status_error(evoherd, receiver, tmp_path):
+    (tmp_path / "game.toml").write_text(
+        "[problem]\nkind = 'custom'\nevaluator = 'game'\ngenome = { kind = 'bits', length = 1 }"
+    )
+    evoherd("run", "game.toml", "--evaluator-once", "game=echo nan", env=receiver.env, status=1)
+    for batch in wait_until(lambda: receiver.named("batch"), "spans"):
+        status = batch["span"].status
+        assert (status.code, batch["failures"]) == (status.STATUS_CODE_ERROR, batch["simulations"])
+        assert status.message.startswith("the fitness is NaN")
+
+
 @pytest.mark.parametrize(
     "off",
     [

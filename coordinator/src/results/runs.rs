@@ -90,6 +90,10 @@ impl Results {
         outcome.failures = tally.failures;
         outcome.solved_at = tally.solved_at.map(|(generation, _)| generation);
         outcome.message.clone_from(&record.message);
+        if outcome.state == State::Failed {
+            // A broken evaluator fails an embedded experiment, and its runs with it.
+            outcome.message.get_or_insert_with(|| self.progress.message.clone());
+        }
         if tally.scored > 0 {
             outcome.digest = format!("{:032x}", tally.digest);
         }
