@@ -2,7 +2,7 @@
 //!
 //! Of the many equal paths across open ground, only those that take their diagonals first are
 //! followed, and only the cells where such a path can turn enter the search. A sweep searches once
-//! for each case, and on a large map this is many times quicker than going cell by cell.
+//! for each case, and on a large map this is quicker than going cell by cell.
 
 use super::geometry::{Cell, Length, Move};
 use super::map::Map;
