@@ -28,7 +28,8 @@ fn ones(genome: &[u8]) -> f64 {
 fn a_malformed_or_oversized_message_ends_its_workers_stream_and_nothing_else() {
     let stage = Stage::new();
     let id = stage.submit(SMALL);
-    let faults: [(fn(Scores) -> Raw, &str); 6] = [
+    type Spoil = fn(Scores) -> Raw;
+    let faults: [(Spoil, &str); 6] = [
         (|_| Raw { scores: Some(vec![0xFF; 9]), ..Raw::default() }, "decode"),
         (|good| Scores { solved: vec![0; 5 * MIB].into(), ..good }.into(), "too large"),
         (|good| Scores { objectives: vec![1.0; 9], ..good }.into(), "answered with 9 scores"),

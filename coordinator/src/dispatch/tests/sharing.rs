@@ -30,7 +30,9 @@ fn a_batch_is_thousands_of_cheap_genomes_or_one_slow_one_and_bounded_in_bytes() 
 /// The batches that four workers with one slot each get of `count` simulations of known cost.
 fn spread(cost: f64, count: u32) -> Vec<Sent> {
     let mut rig = Rig::with(BUILT_IN, 1);
-    (0..4).for_each(|_| drop(rig.join(1)));
+    for _ in 0..4 {
+        rig.join(1);
+    }
     let first = rig.assign_one();
     rig.score(&first, cost);
     rig.dispatcher.enqueue(BUILT_IN, 0, count);
