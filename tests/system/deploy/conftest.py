@@ -19,6 +19,8 @@ from .tools import Docker, Network, Stack
 MEMBERS = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["members"]
 CRATES = ["evoherd", *(f"evoherd-{member}" for member in MEMBERS)]
 BUILD_TOOLS = ("gcc", "libc6-dev", "python3")
+# Making and removing an image takes time by the number of its files.
+UNUSED = ("doc", "info", "locale", "man", "zoneinfo")
 
 
 @pytest.fixture(scope="package")
@@ -47,11 +49,12 @@ def cargo_config(binary, tmp_path_factory):
 
 def debian(*packages):
     """A minimal Debian as a tar file, made once for each tools folder."""
-    archive = Path(os.environ["SYSTEM_TOOLS"]) / f"{'+'.join(['bookworm', *packages])}.tar"
+    archive = Path(os.environ["SYSTEM_TOOLS"]) / f"{'+'.join(['bookworm-slim', *packages])}.tar"
     if not archive.exists():
         partial = archive.with_suffix(f".{os.getpid()}.tar")
-        include = [f"--include={package}" for package in packages]
-        execute("mmdebstrap", "--variant=minbase", *include, "bookworm", partial)
+        options = [f"--include={package}" for package in packages]
+        options += [f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in UNUSED]
+        execute("mmdebstrap", "--variant=minbase", *options, "bookworm", partial)
         partial.rename(archive)
     return archive
 
@@ -77,6 +80,12 @@ def python_image(docker):
     return docker.load("python", debian(*BUILD_TOOLS))
 
 
+def dependency_sources():
+    metadata = ["metadata", "--locked", "--format-version=1", "--filter-platform=host-tuple"]
+    packages = json.loads(execute("cargo", *metadata, cwd=ROOT).stdout)["packages"]
+    return [Path(package["manifest_path"]).parent for package in packages if package["source"]]
+
+
 @pytest.fixture(scope="package")
 def image(docker, cargo_config, runtime_image, tmp_path_factory):
     """The product's image, built as the real compose file and Dockerfile say."""
@@ -85,8 +94,9 @@ def image(docker, cargo_config, runtime_image, tmp_path_factory):
     cargo_home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
     cache = cargo_config.parents[1]
     execute("cargo", "fetch", "--locked", cwd=ROOT)
+    paths = [toolchain / "bin", toolchain / "lib", cache / "build"]
     # Cargo reuses a dependency only if its source is at the same path.
-    paths = [toolchain / "bin", toolchain / "lib", cargo_home / "registry", cache / "build"]
+    paths += [cargo_home / "registry/index", cargo_home / "registry/cache", *dependency_sources()]
     archive = folder / "builder.tar"
     execute("tar", "--create", "--file", archive, *paths, "--directory", cache, ".cargo")
     execute("tar", "--concatenate", "--file", archive, debian(*BUILD_TOOLS))

@@ -6,9 +6,8 @@ from urllib.parse import urlsplit
 
 import pytest
 import yaml
-from conftest import ROOT, execute, free_port, wait_until
+from conftest import ROOT, free_port, wait_until
 
-from .conftest import debian
 from .tools import sleeping_experiment
 
 MONITORING = ROOT / "deploy/monitoring"
@@ -19,14 +18,20 @@ TOKEN = "a-$token/with'odd\"signs"
 
 
 @pytest.fixture(scope="module")
-def prometheus_image(docker, tmp_path_factory):
+def prometheus_image(docker, runtime_image, tmp_path_factory):
     """Debian's Prometheus, with the user and the data folder of the public image."""
     folder = tmp_path_factory.mktemp("prometheus")
-    archive = shutil.copy(debian(), folder)
-    (folder / "prometheus").mkdir()
-    added = ["/usr/bin/prometheus", "/usr/bin/promtool", "--directory", folder, "prometheus"]
-    execute("tar", "--append", "--owner=nobody", "--file", archive, *added)
-    name = docker.load("prometheus", archive, "USER nobody", "WORKDIR /prometheus")
+    for program in ("prometheus", "promtool"):
+        shutil.copy(f"/usr/bin/{program}", folder)
+    (folder / "Dockerfile").write_text(
+        f"FROM {runtime_image}\n"
+        "COPY prometheus promtool /usr/bin/\n"
+        "RUN install --directory --owner nobody /prometheus\n"
+        "USER nobody\n"
+    )
+    name = docker.name("prometheus")
+    with docker.building():
+        docker("build", "--tag", name, folder)
     shutil.rmtree(folder)
     return name
 
