@@ -8,6 +8,11 @@ use rusqlite::{Connection, OpenFlags};
 use crate::stage::{GAME, STUDY, Stage, notes, write_game};
 use crate::support::{Sandbox, Signal, wait_for, wait_until};
 
+fn store(stage: &Stage) -> Connection {
+    let file = stage.sandbox.path("cluster/evoherd.db");
+    Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY).unwrap()
+}
+
 #[test]
 fn a_paused_experiment_stays_so_through_a_crash_and_any_workers_resume_it() {
     let (mut stage, study) = (Stage::new(), format!("{STUDY} --set record=lineage"));
@@ -72,11 +77,7 @@ fn a_crash_in_mid_generation_repeats_only_what_was_in_flight_or_not_yet_saved() 
     stage.submit("game.toml");
     wait_until("every slot is held", || notes(&stage.sandbox, "held").len() == 4);
     let scored = notes(&stage.sandbox, "started").len() as i64 - 4;
-    let store = Connection::open_with_flags(
-        stage.sandbox.path("cluster/evoherd.db"),
-        OpenFlags::SQLITE_OPEN_READ_ONLY,
-    )
-    .unwrap();
+    let store = store(&stage);
     let query = "SELECT progress ->> '$.usage.simulations' FROM experiments";
     wait_until("it saves unasked", || store.query_row(query, [], |row| row.get(0)) == Ok(scored));
     stage.restart("");
@@ -114,10 +115,9 @@ fn a_full_store_pauses_runs_which_go_on_once_a_deletion_has_made_room() {
     let _worker = stage.worker("--slots 1");
     stage.json(&format!("run {lineage} --seeds 3"));
     let first = stage.json("status 1");
-    let stored = ["db", "db-wal"].map(|end| {
-        std::fs::metadata(stage.sandbox.path(&format!("cluster/evoherd.{end}"))).unwrap().len()
-    });
-    stage.restart(&format!("--store-limit {}", stored[0].max(stored[1]) + 200_000));
+    let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+    let stored: i64 = store(&stage).query_row(size, [], |row| row.get(0)).unwrap();
+    stage.restart(&format!("--store-limit {}", stored + 200_000));
     stage.run(&format!("run {study}")).expect(1).says("is paused").says("disk is full");
     stage.run("resume 2").expect(1).says("disk is full");
     assert_eq!((stage.progress(2).state(), stage.json("status 1")), (State::Paused, first));
