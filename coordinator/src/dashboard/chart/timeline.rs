@@ -47,7 +47,7 @@ pub(crate) fn chart(now: f64, workers: &[TimelineWorker]) -> Markup {
     let window = Window { now, seconds: seconds.unwrap_or(LONGEST_SECONDS) };
     let lanes = |worker: &TimelineWorker| (worker.slots as usize).min(MOST_SLOTS);
     let all_lanes = workers.iter().map(lanes).sum::<usize>().max(1);
-    let lane = (300 / all_lanes).clamp(3, 18);
+    let lane = (400 / all_lanes).clamp(3, 18);
     let grain = window.seconds / (MOST_BARS / 3 / all_lanes).clamp(2, 150) as f64;
     let mut tops = vec![0];
     for worker in workers {

@@ -45,13 +45,15 @@ pub(crate) async fn page(shared: Shared, headers: HeaderMap, uri: Uri) -> Result
         };
         experiments.sort_by_key(|each| Reverse((each.state.is_active(), each.id)));
         experiments.truncate(EXPERIMENTS_SHOWN);
+        let worker_list = worker_list(&workers, view.page, &join);
         Ok(html! {
             h1 { "Cluster" }
             (tiles(&cluster, &beats))
             (card("experiments", "Experiments", all, experiments::list(&experiments, &run)))
+            @if workers.is_empty() { (&worker_list) }
             (batches(timeline, view.page))
             (history(cluster.seconds, &beats))
-            (worker_list(&workers, view.page, &join))
+            @if !workers.is_empty() { (&worker_list) }
         })
     };
     let content = dashboard.renders.pages.run(render).await?;
@@ -66,7 +68,7 @@ fn tiles(cluster: &Cluster, beats: &[Beat]) -> Markup {
     let share = |part: u64, whole: u64| part as f64 / whole.max(1) as f64;
     let compact = |number: u64| text::compact(number as f64);
 
-    let slots = format!("{} / {}", text::count(cluster.busy_slots), text::count(cluster.slots));
+    let slots = format!("{} / {}", compact(cluster.busy_slots), compact(cluster.slots));
     let (active, waiting) = (compact(cluster.active_runs), compact(cluster.waiting_runs));
     let hits = text::percent(share(totals.cache_hits, totals.evaluations).min(1.0));
     html! {
