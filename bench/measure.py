@@ -54,7 +54,9 @@ def sleeps(seeds: int) -> tuple[float, list[list[float]]]:
         table = output(EVOHERD, "export", "last", "--table", "lineage", "--format", "jsonl", *data)
     rows = [json.loads(line) for line in table.splitlines()]
     problem = json.dumps(ours.outcome["settings"]["problem"])
-    delays = iter(output(PEERS, "delays", problem, stdin="\n".join(row["genome"] for row in rows)).split())
+    delays = iter(
+        output(PEERS, "delays", problem, stdin="\n".join(row["genome"] for row in rows)).split()
+    )
     generations = itertools.groupby(rows, lambda row: (row["seed"], row["generation"]))
     return ours.seconds, [[float(next(delays)) for _ in group] for _, group in generations]
 
@@ -64,7 +66,10 @@ def uneven(_: Path) -> Figures:
     yield "8 seeds, share of slot time used", sum(map(sum, generations)) / (UNEVEN_SLOTS * seconds)
     yield "the same for DEAP + Dask", python_peer("uneven", 8)
     seconds, generations = sleeps(1)
-    yield "1 seed, time against first-come with no overhead", seconds / sum(map(first_come, generations))
+    yield (
+        "1 seed, time against first-come with no overhead",
+        seconds / sum(map(first_come, generations)),
+    )
 
 
 def first_come(delays: list[float]) -> float:
@@ -75,6 +80,8 @@ def first_come(delays: list[float]) -> float:
 
 
 def herd(_: Path) -> Figures:
+    ours = run("herd", "--workers", 1000, "--slots", 1)
+    yield "1,000 connections in one process, share of slot time used", ours.rate * 0.1 / 1000
     with coordinator() as (url, cost), workers(url, 1000, slots=1):
         ours = run("herd", "--coordinator", url)
     yield "1,000 worker processes, share of slot time used", ours.rate * 0.1 / 1000
@@ -84,9 +91,12 @@ def herd(_: Path) -> Figures:
 
 def distance(track: Path) -> Figures:
     def rate(round_trip: float) -> float:
-        with coordinator() as (url, _), delaying(url, round_trip) as proxy:
-            with workers(url, CORES, slots=1, through=proxy if round_trip else None):
-                return run("car", "--set", f"problem.track={track}", "--coordinator", url).rate
+        with (
+            coordinator() as (url, _),
+            delaying(url, round_trip) as proxy,
+            workers(url, CORES, slots=1, through=proxy if round_trip else None),
+        ):
+            return run("car", "--set", f"problem.track={track}", "--coordinator", url).rate
 
     yield "rate behind a 20 ms round trip, against none", rate(0.02) / rate(0)
 
@@ -94,7 +104,11 @@ def distance(track: Path) -> Figures:
 def growth(_: Path) -> Figures:
     base = run("many", "--set", "stop.generations=300")
     yield "1,000 seeds of 300 generations, peak MB", base.cost.megabytes
-    for name, setting in [("generations", "stop.generations=3000"), ("seeds", "seeds=10000"), ("population", "algorithm.population=200")]:
+    for name, setting in [
+        ("generations", "stop.generations=3000"),
+        ("seeds", "seeds=10000"),
+        ("population", "algorithm.population=200"),
+    ]:
         grown = run("many", "--set", "stop.generations=300", "--set", setting)
         yield f"ten times the {name}, times the time", grown.seconds / base.seconds
         yield f"ten times the {name}, peak MB", grown.cost.megabytes
@@ -106,7 +120,10 @@ def overhead(_: Path) -> Figures:
     for workload, *longer in [("many", "--set", "stop.generations=1000"), ("large",)]:
         with coordinator() as (url, cost), workers(url, 1, slots=1):
             ours = run(workload, "--coordinator", url, *longer)
-        yield f"{workload}, coordinator's processor ns for an evaluation", 1e9 * cost.cpu_seconds / ours.evaluations
+        yield (
+            f"{workload}, coordinator's processor ns for an evaluation",
+            1e9 * cost.cpu_seconds / ours.evaluations,
+        )
     generations = 5000
     alone = run("many", "--seeds", 1, "--set", f"stop.generations={generations}")
     yield "one small run, µs for a generation", 1e6 * alone.seconds / generations
@@ -117,7 +134,8 @@ def start(_: Path) -> Figures:
 
 
 WORKLOADS: dict[str, Callable[[Path], Figures]] = {
-    workload.__name__: workload for workload in (many, large, car, uneven, herd, distance, growth, overhead, start)
+    workload.__name__: workload
+    for workload in (many, large, car, uneven, herd, distance, growth, overhead, start)
 }
 
 
@@ -140,7 +158,9 @@ def main() -> None:
                 figures.setdefault(label, []).append(value)
         print(name)
         for label, values in figures.items():
-            median, least, most = map(written, (statistics.median(values), min(values), max(values)))
+            median, least, most = map(
+                written, (statistics.median(values), min(values), max(values))
+            )
             print(f"  {label:<58}{median:>12}   {least} to {most}", flush=True)
 
 

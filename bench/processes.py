@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,10 +56,24 @@ def python_peer(*arguments: object) -> float:
     return float(output(sys.executable, HERE / "peers/deap_peer.py", *arguments).split()[-1])
 
 
-def reap(process: subprocess.Popen[bytes]) -> Cost:
+def watch(process: subprocess.Popen[bytes]) -> Cost:
+    """Follows the peak memory of a process. The one that wait4 gives may be this script's."""
+    cost, status = Cost(), Path(f"/proc/{process.pid}/status")
+
+    def follow() -> None:
+        with suppress(OSError):
+            while peak := re.search(r"VmHWM:\s*(\d+) kB", status.read_text()):
+                cost.megabytes = int(peak[1]) * 1024 / 1e6
+                time.sleep(0.02)
+
+    threading.Thread(target=follow, daemon=True).start()
+    return cost
+
+
+def reap(process: subprocess.Popen[bytes], cost: Cost) -> None:
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+    cost.cpu_seconds = usage.ru_utime + usage.ru_stime
 
 
 def run(workload: str, *arguments: object) -> Run:
@@ -70,7 +86,7 @@ def run(workload: str, *arguments: object) -> Run:
         with results.open("w") as stdout, log.open("w") as stderr:
             started = time.perf_counter()
             process = subprocess.Popen(command, cwd=folder, stdout=stdout, stderr=stderr)
-            cost = reap(process)
+            reap(process, cost := watch(process))
             seconds = time.perf_counter() - started
         if process.returncode != 0:
             sys.exit(f"{command} failed:\n{log.read_text()}")
@@ -86,7 +102,8 @@ def start(*arguments: object) -> subprocess.Popen[bytes]:
 def coordinator() -> Iterator[tuple[str, Cost]]:
     """Gives its address, and its cost, which is filled in when it has ended."""
     with tempfile.TemporaryDirectory() as folder:
-        process, cost = start("coordinator", "--listen", "127.0.0.1:0", "--data", folder), Cost()
+        process = start("coordinator", "--listen", "127.0.0.1:0", "--data", folder)
+        cost = watch(process)
         try:
             owner = Path(folder, "owner.json")
             for _ in attempts("the coordinator did not start"):
@@ -95,8 +112,7 @@ def coordinator() -> Iterator[tuple[str, Cost]]:
             yield json.loads(owner.read_text())["url"], cost
         finally:
             process.terminate()
-            ended = reap(process)
-            cost.cpu_seconds, cost.megabytes = ended.cpu_seconds, ended.megabytes
+            reap(process, cost)
 
 
 @contextmanager

@@ -16,7 +16,9 @@ def delaying(url: str, round_trip: float) -> Iterator[str]:
     """Gives the address to dial in place of `url`."""
     target = ("127.0.0.1", urlsplit(url).port or 0)
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=accept, args=(listener, target, round_trip / 2), daemon=True).start()
+        threading.Thread(
+            target=accept, args=(listener, target, round_trip / 2), daemon=True
+        ).start()
         yield f"http://127.0.0.1:{listener.getsockname()[1]}"
 
 

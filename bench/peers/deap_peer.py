@@ -59,7 +59,9 @@ def large() -> float:
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:
         # With a cluster file in HOME, Ray does not look for a cloud's metadata service.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-        os.environ.update(HOME=home, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+        os.environ.update(
+            HOME=home, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"
+        )
         import ray
 
         ray.init(
@@ -100,7 +102,13 @@ def sleep_and_count(genome: bytes) -> tuple[int]:
 def uneven(seeds: int) -> float:
     from distributed import Client, LocalCluster
 
-    cluster = LocalCluster(n_workers=2, threads_per_worker=16, host="127.0.0.1", protocol="tcp://", dashboard_address=None)
+    cluster = LocalCluster(
+        n_workers=2,
+        threads_per_worker=16,
+        host="127.0.0.1",
+        protocol="tcp://",
+        dashboard_address=None,
+    )
     delays: list[float] = []
     with cluster, Client(cluster) as client:
 
@@ -125,7 +133,9 @@ def leave_the_network() -> None:
         os.environ["PEERS_ISOLATED"] = "1"
         flags = "-n" if os.geteuid() == 0 else "-rn"
         script = 'ip link set lo up && exec "$@"'
-        os.execvp("unshare", ["unshare", flags, "sh", "-c", script, "sh", sys.executable, *sys.argv])
+        os.execvp(
+            "unshare", ["unshare", flags, "sh", "-c", script, "sh", sys.executable, *sys.argv]
+        )
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         sys.exit("the network has more than loopback")
 

@@ -28,7 +28,7 @@ def sphere(genes: tuple[float, ...]) -> float:
 def score(problem: Any, batch: Any) -> Any:
     started = time.monotonic_ns()
     genomes = struct.iter_unpack(f"<{problem.length}d", batch.genomes)  # PACKING_GENES, all reals
-    objectives = [sphere(genes) for genes in genomes]
+    objectives = b"".join(struct.pack("<d", sphere(genes)) for genes in genomes)
     busy = time.monotonic_ns() - started
     return api.Scores(batch_id=batch.id, objectives=objectives, busy_nanos=busy)
 

@@ -1,5 +1,6 @@
 //! Conversions for a worker's stream.
 
+use bytes::Bytes;
 use evoherd_shared::evaluator::Score;
 use evoherd_shared::experiment::Requirement;
 use evoherd_shared::genome::Space;
@@ -71,21 +72,42 @@ impl Scores {
             true => scores.iter().map(|score| score.is_solved().into()).collect(),
             false => Vec::new(),
         };
-        let objectives = scores.iter().map(Score::fitness).collect();
+        let objectives = Self::pack(scores.iter().map(Score::fitness));
         Self { batch_id, objectives, solved: solved.into(), failures, ..Self::default() }
+    }
+
+    pub fn pack(objectives: impl IntoIterator<Item = f64>) -> Bytes {
+        Vec::from_iter(objectives.into_iter().map(f64::to_le_bytes)).into_flattened().into()
+    }
+
+    pub fn count(&self) -> usize {
+        self.objectives.len() / size_of::<f64>()
+    }
+
+    /// Of each genome, from the one at `first` on.
+    #[inline]
+    pub fn fitness(&self, first: usize) -> impl Iterator<Item = f64> {
+        self.objectives.as_chunks().0[first..].iter().map(|bytes| f64::from_le_bytes(*bytes))
     }
 
     /// Checks a peer's scores. Afterwards a fitness is NaN exactly where `failures`, which is in
     /// order, has an entry.
     pub fn normalise(&mut self) -> Result<(), String> {
-        let count = self.objectives.len();
+        let (count, bytes) = (self.count(), self.objectives.len());
+        if bytes != count * size_of::<f64>() {
+            return Err(format!("`objectives` has {bytes} bytes, and a double has 8"));
+        }
         if !self.solved.is_empty() && self.solved.len() != count {
             return Err(format!("`solved` has {} bytes for {count} genomes", self.solved.len()));
         }
-        if self.failures.is_empty() && self.objectives.iter().all(|fitness| fitness.is_finite()) {
+        // Counting, unlike stopping at the first, is done several at a time.
+        if self.failures.is_empty()
+            && self.fitness(0).filter(|each| each.is_finite()).count() == count
+        {
             return Ok(());
         }
-        let unlisted = (0..).zip(&self.objectives).filter(|(_, fitness)| !fitness.is_finite());
+        let mut objectives = Vec::from_iter(self.fitness(0));
+        let unlisted = (0..).zip(&objectives).filter(|(_, fitness)| !fitness.is_finite());
         self.failures.extend(unlisted.map(|(index, fitness)| Failure {
             index,
             message: format!("the fitness is {fitness}"),
@@ -96,9 +118,10 @@ impl Scores {
         self.failures.dedup_by_key(|failure| failure.index);
         for failure in &mut self.failures {
             let outside = || format!("a failure names genome {} of {count}", failure.index);
-            *self.objectives.get_mut(failure.index as usize).ok_or_else(outside)? = f64::NAN;
+            *objectives.get_mut(failure.index as usize).ok_or_else(outside)? = f64::NAN;
             failure.message = clip(&failure.message, limits::MESSAGE_BYTES).to_owned();
         }
+        self.objectives = Self::pack(objectives);
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use super::interrupt::TIME_TO_STOP;
 use super::output::{self, note};
 use super::place::{Need, Place, quoted};
 use super::settings::Settings;
-use super::{Context, Exit, show};
+use super::{Context, Exit, show, sockets};
 use crate::client::{Client, Download, Steer, Text};
 use crate::{Error, LocalCluster, LocalClusterBuilder};
 
@@ -104,6 +104,7 @@ async fn embed(
         Start::Steer(id, steer) => require_stored(place, &builder, *id, *steer).await?,
     }
     let interrupt = context.interrupt.catch(TIME_TO_STOP);
+    sockets::allow_many();
     let cluster = builder.start().await?;
     let follow = async {
         let (client, progress) = (&cluster.client, start.send(&cluster.client).await?);

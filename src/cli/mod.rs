@@ -8,6 +8,7 @@ mod output;
 mod place;
 mod settings;
 mod show;
+mod sockets;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -73,7 +74,7 @@ fn execute(Arguments { command, config, log_format }: Arguments) -> Result<Exit,
     flags["log_format"] = evoherd_shared::settings::write(&log_format);
     let settings = Settings::load(config, &flags)?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(cores().min(MOST_RUNTIME_THREADS) as usize)
+        .worker_threads(cores().div_ceil(2).min(MOST_RUNTIME_THREADS) as usize)
         .enable_all()
         .build()
         .map_err(|error| Error::Failed(format!("cannot start the runtime: {error}")))?;

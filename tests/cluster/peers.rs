@@ -15,7 +15,7 @@ const SMALL: &str =
 fn scores(batch: &v1::Batch, fitness: impl Fn(&[u8]) -> f64) -> Scores {
     Scores {
         batch_id: batch.id,
-        objectives: batch.genomes.chunks(8).map(fitness).collect(),
+        objectives: Scores::pack(batch.genomes.chunks(8).map(fitness)),
         ..Scores::default()
     }
 }
@@ -29,10 +29,14 @@ fn a_malformed_or_oversized_message_ends_its_workers_stream_and_nothing_else() {
     let stage = Stage::new();
     let id = stage.submit(SMALL);
     type Spoil = fn(Scores) -> Raw;
-    let faults: [(Spoil, &str); 6] = [
+    let faults: [(Spoil, &str); 7] = [
         (|_| Raw { scores: Some(vec![0xFF; 9]), ..Raw::default() }, "decode"),
         (|good| Scores { solved: vec![0; 5 * MIB].into(), ..good }.into(), "too large"),
-        (|good| Scores { objectives: vec![1.0; 9], ..good }.into(), "answered with 9 scores"),
+        (
+            |good| Scores { objectives: Scores::pack([1.0; 9]), ..good }.into(),
+            "answered with 9 scores",
+        ),
+        (|good| Scores { objectives: vec![0; 9].into(), ..good }.into(), "a double has 8"),
         (|good| Scores { solved: vec![1; 9].into(), ..good }.into(), "9 bytes"),
         (
             |good| {

@@ -20,7 +20,7 @@ use crate::slots::{Job, Slots};
 
 /// How long started work may take to finish once the worker is leaving.
 const DRAIN: Duration = Duration::from_secs(6);
-const TICK: Duration = Duration::from_millis(250);
+const TICK: Duration = Duration::from_millis(500);
 
 pub(crate) enum Ending {
     Left,

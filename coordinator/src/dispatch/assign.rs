@@ -10,6 +10,8 @@ use super::{BatchId, Command, Dispatcher, LaneId, Span, Time, WorkerId};
 
 /// A batch should keep a slot busy this long, in seconds, which makes its own cost negligible.
 const BATCH_SECONDS: f64 = 0.02;
+/// A lost batch is done again, so no round trip makes one longer than this.
+const LONGEST_BATCH_SECONDS: f64 = 0.35;
 /// Less work than this costs more to send than to do, so it is not split between slots.
 const WORTH_SPLITTING: f64 = 0.0002;
 pub(super) const BATCH_BYTES: usize = 256 << 10;
@@ -60,7 +62,8 @@ impl Dispatcher {
         let Some((lane_id, choice)) = least_served(&mut self.shares, claims) else { return false };
         let sharers = if room == Room::Idle { self.idle_slots } else { self.slots };
         let Some(lane) = self.lanes.get_mut(&lane_id) else { return false };
-        let spans = lane.take(batch_size(lane, worker, sharers), choice);
+        let size = batch_size(lane, worker, sharers, (self.mean_trip, self.slots));
+        let spans = lane.take(size, choice);
         self.lease(id, lane_id, spans, false, now);
         true
     }
@@ -139,9 +142,17 @@ fn is_brief(lane: &Lane, worker: &Worker) -> bool {
 }
 
 /// Thousands of cheap simulations or one slow one, and no more than a fair part of the queue.
-fn batch_size(lane: &Lane, worker: &Worker, sharers: usize) -> usize {
+fn batch_size(
+    lane: &Lane,
+    worker: &Worker,
+    sharers: usize,
+    (mean_trip, slots): (f64, usize),
+) -> usize {
     let Some(cost) = lane.cost else { return 1 };
     let by_time = (BATCH_SECONDS.max(1.5 * worker.round_trip.unwrap_or(0.0)) / cost) as usize;
+    // Where trips are slow and every slot has plenty to do, fewer batches waste less.
+    let by_trips = ((ROUND_TRIPS * mean_trip).min(LONGEST_BATCH_SECONDS) / cost) as usize;
+    let by_time = by_time.max(by_trips.min(lane.queued / (2 * slots)));
     let by_share = lane.queued.div_ceil(sharers.max(1)).max((WORTH_SPLITTING / cost) as usize);
     let by_trust = lane.measured.max(2).saturating_mul(GROWTH);
     by_time.min(by_share).min(by_trust).min(BATCH_BYTES / lane.bytes).clamp(1, BATCH_SIMULATIONS)

@@ -139,6 +139,8 @@ pub(crate) struct Dispatcher {
     slots: usize,
     /// The worker that gets no more work, so that it empties for a job that must run alone.
     reserved: Option<WorkerId>,
+    /// In seconds, over all workers. It rises when the machines are too busy for their messages.
+    mean_trip: f64,
     batches: u64,
     last_tick: Time,
     /// After the coordinator stood still, losses are not blamed until then.
@@ -238,10 +240,10 @@ impl Dispatcher {
         else {
             return Ok(None);
         };
-        worker.measure_round_trip(
-            now.saturating_sub(lease.sent_at)
-                .saturating_sub(answer.waited.saturating_add(answer.busy)),
-        );
+        let in_worker = answer.waited.saturating_add(answer.busy);
+        let trip = now.saturating_sub(lease.sent_at).saturating_sub(in_worker);
+        worker.measure_round_trip(trip);
+        self.mean_trip += 0.01 * (trip.as_secs_f64().min(1.0) - self.mean_trip);
         // No clock of a peer's is trusted beyond our own.
         let busy = answer.busy.min(now.saturating_sub(lease.sent_at)).as_secs_f64();
         // An evaluator that cannot start says nothing of what the work costs.
@@ -322,6 +324,10 @@ impl Dispatcher {
 
     pub(crate) fn worker(&self, id: WorkerId) -> Option<&Worker> {
         self.workers.get(&id)
+    }
+
+    pub(crate) fn slots(&self) -> usize {
+        self.slots
     }
 
     /// Whether any worker would take such work.

@@ -1,7 +1,6 @@
 //! A run in memory: its generation in progress, and what it has yet to save.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use evoherd_shared::status::State;
 
@@ -100,7 +99,7 @@ impl ActiveRun {
     /// Tells the run its scores, if it has asked, and has it prepare the next question. It touches
     /// nothing else, so many runs can step at once.
     pub(super) fn step(&mut self) -> Step {
-        let (started, mut step) = (Instant::now(), Step::default());
+        let mut step = Step::default();
         if self.asked_at.is_some() {
             self.note_failures();
             self.sheet.complete();
@@ -113,7 +112,6 @@ impl ActiveRun {
             self.moved_on = true;
         }
         step.end = self.run.advance();
-        self.timing.breeding += started.elapsed().as_secs_f64();
         step
     }
 

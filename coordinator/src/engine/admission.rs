@@ -1,4 +1,4 @@
-//! Starting as many runs as memory allows, and closing the problems that they have left.
+//! Starting as many runs as the workers can use and memory allows, and closing the problems that they have left.
 
 use super::active_run::ActiveRun;
 use super::journal::Journal;
@@ -9,19 +9,25 @@ use crate::dispatch::LaneId;
 /// For the active runs of all experiments together. Each may have one run, however large.
 const BYTES: usize = 96 << 20;
 /// For each experiment.
-const RUNS: usize = 4096;
+const RUNS: usize = 16_384;
 const PROBLEMS: usize = 64;
+/// More individuals than this for each slot would only wait, and be saved again and again.
+const INDIVIDUALS_FOR_SLOT: usize = 4096;
+/// With fewer, breeding and scoring could not overlap.
+const FEWEST_RUNS: usize = 4;
 
 impl Reactor {
     /// Fails if the stored experiment cannot be built again.
     pub(super) fn admit(&mut self, id: u64) -> Result<(), String> {
         let room = BYTES / self.active.len().max(1);
+        let individuals = INDIVIDUALS_FOR_SLOT * self.dispatcher.slots().max(1);
         let Some(experiment) = self.active.get_mut(&id) else { return Ok(()) };
         while let Some(&next) = experiment.pending.front() {
             let index = experiment.plan.variants[next.key.variant as usize].problem;
             let open = experiment.lanes.get(&index).copied();
             let full = experiment.bytes >= room
                 || experiment.active_runs >= RUNS
+                || (experiment.individuals >= individuals && experiment.active_runs >= FEWEST_RUNS)
                 || (open.is_none() && experiment.lanes.len() >= PROBLEMS);
             if full && experiment.active_runs > 0 {
                 break;
@@ -42,7 +48,7 @@ impl Reactor {
             }
             let Some(problem) = self.problems.get_mut(&lane) else { break };
             let recipe = problem.recipe(&experiment.plan, next.key.variant)?;
-            let bytes = ActiveRun::bytes(&recipe);
+            let (bytes, population) = (ActiveRun::bytes(&recipe), recipe.population());
             if experiment.bytes + bytes > room && experiment.active_runs > 0 {
                 break;
             }
@@ -57,6 +63,7 @@ impl Reactor {
             experiment.pending.pop_front();
             experiment.pending_done -= next.done.unwrap_or(0.0);
             experiment.active_runs += 1;
+            experiment.individuals += population;
             experiment.bytes += bytes;
         }
         Ok(())

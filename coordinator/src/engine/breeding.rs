@@ -10,6 +10,7 @@ use super::active_run::{ActiveRun, Step};
 use super::cache::ByHash;
 use super::reactor::Reactor;
 use crate::dispatch::{LaneId, Time};
+use crate::store::Change;
 
 /// One thread's work between two looks at the workers, in [`ActiveRun::bytes`].
 const TURN_BYTES: usize = 1 << 20;
@@ -36,8 +37,14 @@ static THREADS: LazyLock<usize> =
 impl Reactor {
     /// Steps some ready runs, and says whether there were any.
     pub(super) fn breed(&mut self) -> bool {
+        if self.ready.is_empty() {
+            return false;
+        }
+        // A part of the runs at a time, so that the others can be on the wire meanwhile.
+        let active: usize = self.active.values().map(|experiment| experiment.bytes).sum();
+        let room = (active / 3).clamp(TURN_BYTES / 4, TURN_BYTES * *THREADS);
         let (mut turn, mut bytes) = (std::mem::take(&mut self.breeder.turn), 0);
-        while (bytes < TURN_BYTES * *THREADS || turn.len() < *THREADS)
+        while (bytes < room || turn.len() < *THREADS)
             && let Some((lane, number)) = self.ready.pop_front()
         {
             // The experiment may have been paused since.
@@ -53,13 +60,17 @@ impl Reactor {
         if turn.is_empty() {
             return false;
         }
+        let started = self.now();
         let step = |each: &mut Turn| each.step = each.run.step();
         match self.breeder.pool(bytes >= TURN_BYTES && turn.len() > 1) {
             Some(pool) => pool.install(|| turn.par_iter_mut().for_each(step)),
             None => turn.iter_mut().for_each(step),
         }
         let (now, mut left) = (self.now(), BTreeSet::new());
-        for each in turn.drain(..) {
+        let seconds_for_byte = (now - started).as_secs_f64() / bytes as f64;
+        for mut each in turn.drain(..) {
+            each.run.timing.breeding +=
+                seconds_for_byte * ActiveRun::bytes(each.run.run.recipe()) as f64;
             left.extend(self.place(each, now));
         }
         self.breeder.turn = turn;
@@ -87,11 +98,14 @@ impl Reactor {
         self.saver.unsaved_bytes += step.bytes;
         if let Some(end) = step.end {
             let (key, bytes) = (run.key, ActiveRun::bytes(run.run.recipe()));
+            experiment.individuals -= run.run.recipe().population();
+            let earlier = experiment.unsaved.len();
             let record = run.finish(end, self.saver.seconds_per_run(), &mut experiment.unsaved);
+            self.saver.ended_bytes +=
+                experiment.unsaved[earlier..].iter().map(Change::bytes).sum::<usize>();
             experiment.count_ended(key, &record);
             experiment.active_runs -= 1;
             experiment.bytes -= bytes;
-            self.saver.unsaved_bytes += bytes / 2;
             problem.release(number);
             return Some((problem.experiment, lane));
         }

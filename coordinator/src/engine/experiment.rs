@@ -26,6 +26,8 @@ pub(super) struct Experiment {
     /// Its open problems, by their index in the plan.
     pub(super) lanes: BTreeMap<usize, LaneId>,
     pub(super) active_runs: usize,
+    /// In their populations.
+    pub(super) individuals: usize,
     /// The memory of its active runs and open problems.
     pub(super) bytes: usize,
     /// What ended runs left for the store.
@@ -74,6 +76,7 @@ impl Experiment {
             pending_done: 0.0,
             lanes: BTreeMap::new(),
             active_runs: 0,
+            individuals: 0,
             bytes: 0,
             unsaved: Vec::new(),
             saved_at: None,

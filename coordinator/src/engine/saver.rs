@@ -21,8 +21,10 @@ pub(super) struct Saver {
     pub(super) last_round: Time,
     pub(super) last_took: Duration,
     seconds_per_run: f64,
-    /// What has piled up since then, apart from checkpoints, which do not.
+    /// The history that runs have made since then.
     pub(super) unsaved_bytes: usize,
+    /// What ended runs have left, and it has not been given.
+    pub(super) ended_bytes: usize,
 }
 
 struct Thread {

@@ -12,19 +12,32 @@ use crate::store::{Change, StoreError};
 const ROUND: Duration = Duration::from_millis(800);
 /// History beyond this is saved early, and breeding waits if the disk is that far behind.
 const UNSAVED_BYTES: usize = 16 << 20;
+/// Ended runs are saved as they come, so that an experiment's end does not wait for them all.
+const ENDED_BYTES: usize = 256 << 10;
 /// How often an experiment is saved in which only the time has changed.
 const IDLE_ROUND: Duration = Duration::from_secs(60);
 
 impl Reactor {
     pub(super) fn save_if_due(&mut self) {
-        let (now, overfull) = (self.now(), self.saver.unsaved_bytes >= UNSAVED_BYTES);
+        let overfull = self.saver.unsaved_bytes.max(self.saver.ended_bytes) >= UNSAVED_BYTES;
         // The fault has been dealt with: its experiments are paused.
         let _ = self.settle(overfull);
-        if !self.saver.is_busy() && (overfull || now >= self.saver.last_round + ROUND) {
-            let group = self.gather(None, false);
-            if !group.is_empty() {
-                self.saver.write(group);
-            }
+        let group = if self.saver.is_busy() {
+            return;
+        } else if overfull || self.now() >= self.saver.last_round + ROUND {
+            self.gather(None, false)
+        } else if self.saver.ended_bytes >= ENDED_BYTES {
+            self.saver.ended_bytes = 0;
+            let ended =
+                self.active.iter_mut().map(|(id, experiment)| (*id, &mut experiment.unsaved));
+            ended
+                .flat_map(|(id, changes)| changes.drain(..).map(move |change| (id, change)))
+                .collect()
+        } else {
+            return;
+        };
+        if !group.is_empty() {
+            self.saver.write(group);
         }
     }
 
@@ -51,7 +64,7 @@ impl Reactor {
     fn gather(&mut self, only: Option<u64>, exact: bool) -> Group {
         let (now, mut group) = (self.now(), Group::new());
         if only.is_none() {
-            (self.saver.last_round, self.saver.unsaved_bytes) = (now, 0);
+            (self.saver.last_round, self.saver.unsaved_bytes, self.saver.ended_bytes) = (now, 0, 0);
         }
         self.measure();
         for (&id, experiment) in

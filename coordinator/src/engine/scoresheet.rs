@@ -132,16 +132,19 @@ impl Scoresheet {
         offset: usize,
         cache: &mut Cache,
     ) {
-        let fitness = &scores.objectives[offset..][..jobs.len()];
+        let fitness = scores.fitness(offset);
         self.changed = true;
         if self.jobs.is_empty() && scores.failures.is_empty() {
             self.missing -= jobs.len();
-            self.fitness[jobs.clone()].copy_from_slice(fitness);
+            self.fitness[jobs.clone()]
+                .iter_mut()
+                .zip(fitness)
+                .for_each(|(own, given)| *own = given);
             let solved = scores.solved.get(offset..).unwrap_or_default();
             self.solved[jobs].iter_mut().zip(solved).for_each(|(own, byte)| *own = *byte != 0);
             return;
         }
-        for (position, (job, &fitness)) in
+        for (position, (job, fitness)) in
             (offset..).zip(jobs.zip(fitness)).filter(|(_, (_, fitness))| !fitness.is_nan())
         {
             let (simulation, score) = (

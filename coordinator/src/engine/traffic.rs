@@ -40,6 +40,7 @@ impl Reactor {
         if welcomed.is_err() {
             self.dismiss_stuck(id);
         }
+        Vec::from_iter(self.active.keys().copied()).into_iter().for_each(|id| self.go_on(id));
         Ok(id)
     }
 
@@ -92,8 +93,7 @@ impl Reactor {
         });
         let (waited, busy) =
             (Duration::from_nanos(scores.waited_nanos), Duration::from_nanos(scores.busy_nanos));
-        let answer =
-            Answer { count: scores.objectives.len(), failures: failures.collect(), waited, busy };
+        let answer = Answer { count: scores.count(), failures: failures.collect(), waited, busy };
         let batch = BatchId(scores.batch_id);
         let problem = self
             .dispatcher

@@ -99,16 +99,11 @@ impl Brood {
                 }
             },
         );
-        self.descent.extend(self.parents.iter().enumerate().map(|(index, parent)| {
-            let origin = if index < elites {
-                Origin::Elite
-            } else if index < uncrossed {
-                Origin::Survivor
-            } else {
-                Origin::Copy
-            };
-            Descent::new(origin, [*parent; 2])
-        }));
+        self.descent
+            .extend(self.parents.iter().map(|parent| Descent::new(Origin::Copy, [*parent; 2])));
+        for (index, descent) in self.descent.iter_mut().enumerate().take(uncrossed) {
+            descent.origin = if index < elites { Origin::Elite } else { Origin::Survivor };
+        }
         match algorithm.pairing {
             Pairing::Random => self.cross_pairs(recipe, last, uncrossed, generator),
             Pairing::LineBreeding => {

@@ -28,14 +28,19 @@ impl Generation {
         fitness: &[f64],
     ) -> (Self, Option<&'a [u8]>) {
         let merit = |fitness| recipe.direction.merit(fitness);
-        let (mut high, mut low, mut failures) = (f64::NEG_INFINITY, f64::INFINITY, 0);
+        let (mut high, mut low, mut sum) = (f64::NEG_INFINITY, f64::INFINITY, 0.0);
         for &each in fitness {
             // NaN loses both comparisons.
-            high = if merit(each) > high { merit(each) } else { high };
-            low = if merit(each) < low { merit(each) } else { low };
-            failures += u32::from(each.is_nan());
+            high = if each > high { each } else { high };
+            low = if each < low { each } else { low };
+            sum += each;
         }
-        let (best, worst) = (merit(high), merit(low));
+        let (best, worst) = if merit(high) >= merit(low) { (high, low) } else { (low, high) };
+        // A finite sum shows that nothing failed or overflowed, and saves two more passes.
+        let (failures, mean) = match f64::is_finite(sum) {
+            true => (0, Some(sum / fitness.len() as f64)),
+            false => ((fitness.len() - scored(fitness).count()) as u32, mean(fitness)),
+        };
         let mut row = Self {
             evaluations: 0,
             failures,
@@ -46,14 +51,12 @@ impl Generation {
             spread: FAILED,
             diversity: FAILED,
         };
-        let (Some(index), Some(mean)) =
-            (fitness.iter().position(|each| *each == best), mean(fitness))
+        let (Some(index), Some(mean)) = (fitness.iter().position(|each| *each == best), mean)
         else {
             return (row, None);
         };
         let leader = &genomes[index * recipe.stride..][..recipe.stride];
-        (row.best, row.worst, row.mean) =
-            (best, worst, mean.clamp(best.min(worst), best.max(worst)));
+        (row.best, row.worst, row.mean) = (best, worst, mean.clamp(low, high));
         // Huge scores are scaled down by a power of two, which is exact, so that squares stay finite.
         let scale = if high.abs().max(low.abs()) > 1e140 { libm::exp2(-600.0) } else { 1.0 };
         let squares: f64 =

@@ -60,6 +60,16 @@ impl Change {
     ) -> Self {
         Self::Block { run, kind, generation, block: encode(&items) }
     }
+
+    /// About how much memory it holds.
+    pub(crate) fn bytes(&self) -> usize {
+        let blobs = match self {
+            Self::Run { record, population, .. } => record.len() + population.len(),
+            Self::Block { block, .. } => block.len(),
+            _ => 0,
+        };
+        size_of::<Self>() + blobs
+    }
 }
 
 pub(crate) struct Writer {

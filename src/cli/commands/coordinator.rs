@@ -2,7 +2,7 @@ use evoherd_coordinator::Mode;
 
 use crate::cli::flags::AdmissionFlags;
 use crate::cli::interrupt::TIME_TO_STOP;
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, sockets};
 use crate::{Error, cluster};
 
 /// Serves a cluster: it breeds and stores, and has workers simulate
@@ -37,6 +37,7 @@ pub(in crate::cli) struct Coordinator {
 impl Coordinator {
     pub(super) async fn execute(self, context: &Context) -> Result<Exit, Error> {
         let interrupt = context.interrupt.catch(TIME_TO_STOP);
+        sockets::allow_many();
         let coordinator = cluster::start(context.settings.server(Mode::Serve)?).await?;
         let (address, folder) = (coordinator.address(), context.settings.folder());
         tracing::info!(%address, url = coordinator.url(), ?folder, "listening");

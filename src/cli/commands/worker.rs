@@ -47,6 +47,8 @@ impl Worker {
             idle_exit: idle_exit.map_err(|error| Error::Input(format!("--idle-exit: {error}")))?,
             ..usual
         };
-        worker.work(context.interrupt.catch(TIME_TO_STOP)).await.map(|()| Exit::Done)
+        // On the runtime's own thread, beside the connection, a message wakes one thread less.
+        let work = tokio::spawn(worker.work(context.interrupt.catch(TIME_TO_STOP)));
+        work.await.map_err(|error| Error::Failed(error.to_string()))?.map(|()| Exit::Done)
     }
 }

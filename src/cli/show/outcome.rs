@@ -13,7 +13,7 @@ const LABEL_WIDTH: usize = 200;
 /// `export` is the command that exports this experiment, less its table.
 pub(in crate::cli) fn describe(outcome: &Outcome, export: &str) -> String {
     let figures = match &outcome.runs[..] {
-        [run] => only_run(run),
+        [run] => only_run(run, outcome.settings["problem"]["kind"] == "custom"),
         _ => summary::variants(outcome, export),
     };
     let parts = [
@@ -59,7 +59,7 @@ fn heading(outcome: &Outcome) -> String {
     format!("{text}\n{}", costs.join(", "))
 }
 
-fn only_run(run: &RunOutcome) -> String {
+fn only_run(run: &RunOutcome, custom: bool) -> String {
     let generation = run.generations;
     let end = match run.stopped_by {
         Some(rule) => {
@@ -71,6 +71,8 @@ fn only_run(run: &RunOutcome) -> String {
     };
     match run.solved_at {
         Some(first) => format!("Solved in generation {first}; {end}."),
+        // A user's problem may have no such thing as a solution.
+        None if custom => format!("The run: {end}."),
         None => format!("Not solved; {end}."),
     }
 }

@@ -14,7 +14,7 @@ use evoherd_shared::random::Generator;
 
 use super::Recipe;
 
-#[inline]
+#[inline(always)]
 pub(super) fn cross(
     recipe: &Recipe,
     space: &Space,

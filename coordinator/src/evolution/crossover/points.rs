@@ -3,7 +3,7 @@
 use evoherd_shared::genome::{GENE_BYTES, Space};
 use evoherd_shared::random::Generator;
 
-#[inline]
+#[inline(always)]
 pub(super) fn one(space: &Space, a: &mut [u8], b: &mut [u8], generator: &mut Generator) {
     if space.length() > 1 {
         exchange_from(space, a, b, 1 + generator.below(space.length() - 1));
@@ -19,7 +19,7 @@ pub(super) fn two(space: &Space, a: &mut [u8], b: &mut [u8], generator: &mut Gen
     exchange_from(space, a, b, 1 + second);
 }
 
-#[inline]
+#[inline(always)]
 fn exchange_from(space: &Space, a: &mut [u8], b: &mut [u8], cut: usize) {
     let whole = match space {
         // A loop of the same length for every cut is one that the processor foresees.
