@@ -8,7 +8,7 @@ use axum::Router;
 use axum::body::Body;
 use axum::response::Response;
 use axum::routing::get;
-use evoherd_proto::v1::coordinator_service_server::{self, CoordinatorServiceServer};
+use evoherd_proto::v1::coordinator_service_server::CoordinatorServiceServer;
 use evoherd_proto::v1::worker_service_server::WorkerServiceServer;
 use evoherd_proto::{CLIENT_MESSAGE_BYTES, DESCRIPTORS, WORK_MESSAGE_BYTES};
 use http::header::{CONTENT_TYPE, ORIGIN};
@@ -23,16 +23,18 @@ use super::clients::Clients;
 use super::workers::Workers;
 use crate::engine::Engine;
 
-/// How many clients' requests are read and answered at once, and how long each may take to.
-const CALLS: usize = 64;
-const CALL_TIME: Duration = Duration::from_secs(300);
+/// Only a submission is large, so only submissions take turns, and for a limited time each.
+const SUBMIT: &str = "/evoherd.v1.CoordinatorService/Submit";
+const SUBMISSIONS: usize = 32;
+const SUBMISSION_TIME: Duration = Duration::from_secs(300);
+const OTHER_REQUEST_BYTES: usize = 4096;
 
 #[derive(Clone)]
 pub(crate) struct Server {
     grpc: Router,
     pages: Router,
     access: Access,
-    calls: Arc<Semaphore>,
+    submissions: Arc<Semaphore>,
 }
 
 impl Server {
@@ -45,24 +47,25 @@ impl Server {
                 .register_encoded_file_descriptor_set(DESCRIPTORS)
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
         };
+        let clients = |bytes| {
+            CoordinatorServiceServer::new(Clients(engine.clone())).max_decoding_message_size(bytes)
+        };
         let grpc = Routes::new(health)
             .add_service(reflection().build_v1().expect("the descriptors were compiled in"))
             .add_service(reflection().build_v1alpha().expect("the descriptors were compiled in"))
-            .add_service(
-                CoordinatorServiceServer::new(Clients(engine.clone()))
-                    .max_decoding_message_size(CLIENT_MESSAGE_BYTES),
-            )
+            .add_service(clients(OTHER_REQUEST_BYTES))
             .add_service(
                 WorkerServiceServer::new(Workers(engine.clone()))
                     .max_decoding_message_size(WORK_MESSAGE_BYTES),
             )
             .prepare()
-            .into_axum_router();
+            .into_axum_router()
+            .route_service(SUBMIT, clients(CLIENT_MESSAGE_BYTES));
         let pages = Router::new().route("/healthz", get("ok\n"));
         let pages = pages.merge(super::metrics::router(engine.clone(), access.clone()));
         #[cfg(feature = "dashboard")]
         let pages = pages.merge(crate::dashboard::router(engine, access.clone()));
-        Self { grpc, pages, access, calls: Arc::new(Semaphore::new(CALLS)) }
+        Self { grpc, pages, access, submissions: Arc::new(Semaphore::new(SUBMISSIONS)) }
     }
 
     pub(super) async fn answer(self, request: Request<Body>) -> Result<Response, Infallible> {
@@ -81,14 +84,15 @@ impl Server {
             let message = "the token is missing or wrong; set EVOHERD_TOKEN or give --token-file";
             return Ok(Status::unauthenticated(message).into_http());
         }
-        if service != coordinator_service_server::SERVICE_NAME {
+        if request.uri().path() != SUBMIT {
             return self.grpc.oneshot(request).await;
         }
         let call = async {
-            let _permit = self.calls.acquire().await;
+            let _permit = self.submissions.acquire().await;
             self.grpc.oneshot(request).await
         };
-        let late = |_| Ok(Status::deadline_exceeded("the request took over 5 minutes").into_http());
-        tokio::time::timeout(CALL_TIME, call).await.unwrap_or_else(late)
+        let late =
+            |_| Ok(Status::deadline_exceeded("the submission took over 5 minutes").into_http());
+        tokio::time::timeout(SUBMISSION_TIME, call).await.unwrap_or_else(late)
     }
 }

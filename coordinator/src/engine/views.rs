@@ -18,7 +18,7 @@ pub(crate) struct Cluster {
     /// The slot time that they are expected to take.
     pub(crate) queued_seconds: f64,
     pub(crate) active_runs: u64,
-    /// Runs of active experiments that wait for memory.
+    /// Runs of active experiments that wait for memory or for more slots.
     pub(crate) waiting_runs: u64,
     /// How many are in each state.
     pub(crate) experiments: Vec<(State, u64)>,

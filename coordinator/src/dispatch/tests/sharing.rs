@@ -27,6 +27,22 @@ fn a_batch_is_thousands_of_cheap_genomes_or_one_slow_one_and_bounded_in_bytes() 
     assert_eq!(settled_size(1e-7, 4 * BATCH_BYTES), 1);
 }
 
+#[test]
+fn slow_round_trips_lengthen_batches_only_while_there_is_plenty_of_work() {
+    let mut rig = Rig::with(BUILT_IN, 1000);
+    rig.join(1);
+    let (mut sizes, mut waiting) = (Vec::new(), rig.assign());
+    while !waiting.is_empty() {
+        let sent = waiting.remove(0);
+        // The answer is 30 ms on its way.
+        rig.now += Duration::from_millis(30);
+        rig.score(&sent, 0.1);
+        sizes.push(sent.indexes.len());
+        waiting.extend(rig.assign());
+    }
+    assert_eq!((sizes.first(), sizes.iter().max(), sizes.last()), (Some(&1), Some(&3), Some(&1)));
+}
+
 /// The batches that four workers with one slot each get of `count` simulations of known cost.
 fn spread(cost: f64, count: u32) -> Vec<Sent> {
     let mut rig = Rig::with(BUILT_IN, 1);
