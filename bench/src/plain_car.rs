@@ -52,11 +52,11 @@ impl Track {
         let n = rows.len();
         let centre = |i: usize| (rows[i % n][0], rows[i % n][1]);
         let (mut gates, mut lap) = (Vec::new(), 0.0);
-        for i in 0..n {
+        for (i, row) in rows.iter().enumerate() {
             let chord = minus(centre(i + 1), centre(i + n - 1));
             let tangent = along((0.0, 0.0), chord, 1.0 / dot(chord, chord).sqrt());
             let right = (tangent.1, -tangent.0);
-            let edges = [along(centre(i), right, rows[i][2]), along(centre(i), right, -rows[i][3])];
+            let edges = [along(centre(i), right, row[2]), along(centre(i), right, -row[3])];
             gates.push(Gate { centre: centre(i), tangent, edges, distance: lap });
             let step = minus(centre(i + 1), centre(i));
             lap += dot(step, step).sqrt();
