@@ -61,7 +61,7 @@ impl From<Progress> for v1::Progress {
             created,
             ..
         } = progress;
-        let Usage { seconds, simulations, cache_hits, retries, .. } = usage;
+        let Usage { seconds, simulations, cache_hits, retries, slot_seconds, .. } = usage;
         Self {
             id,
             name,
@@ -77,6 +77,7 @@ impl From<Progress> for v1::Progress {
             retries,
             seconds,
             created,
+            slot_seconds,
         }
     }
 }
@@ -89,6 +90,7 @@ impl From<v1::Progress> for Progress {
             .find(|(_, state)| *state == wire.state())
             .map_or(State::Paused, |(state, _)| *state);
         let mut usage = Usage::default();
+        usage.slot_seconds = wire.slot_seconds;
         (usage.seconds, usage.simulations, usage.cache_hits, usage.retries) =
             (wire.seconds, wire.simulations, wire.cache_hits, wire.retries);
         let v1::Progress {

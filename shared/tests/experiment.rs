@@ -308,3 +308,31 @@ fn extending_gives_the_plan_of_the_new_totals_and_never_lowers_them() {
     assert!(plan(ONEMAX, &["stop.evaluations=500"]).extended(Some(9), None).is_err());
     assert!(plan(ONEMAX, &["sweep.stop.generations=[1, 2]"]).extended(Some(9), None).is_err());
 }
+
+#[test]
+fn text_that_was_not_utf8_is_refused_except_in_a_comment() {
+    let ansi = |bytes: &[u8]| format!("{CUSTOM}{}", evoherd_shared::files::decode(bytes));
+    refused(
+        &ansi(b"params = { city = 'M\xFCnchen' }"),
+        &[],
+        "line 5: problem.params.city: it has a character that is not UTF-8",
+    );
+    refused(
+        &ansi(b"params = { 'gr\xF6\xDFe' = 1 }"),
+        &[],
+        "line 5: problem.params: it has a character that is not UTF-8",
+    );
+    assert_eq!(plan(&ansi(b"# M\xFCnchen"), &[]), plan(CUSTOM, &[]));
+}
+
+#[test]
+fn a_sweep_of_a_key_that_no_variant_reads_is_refused() {
+    let sizes = "sweep.algorithm.tournament_size=[2, 5]";
+    refused(
+        ONEMAX,
+        &["algorithm.selection=roulette", sizes],
+        "algorithm.tournament_size: only `tournament` selection reads it",
+    );
+    let selections = "sweep.algorithm.selection=['roulette', 'tournament']";
+    assert_eq!(plan(ONEMAX, &[selections, sizes]).runs(), 4);
+}

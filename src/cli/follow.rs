@@ -35,6 +35,7 @@ pub(super) async fn start(
     start: Start,
     flags: &FollowFlags,
 ) -> Result<Exit, Error> {
+    place.outwait_leaving_owner().await?;
     // A second `run` does not go through the owner: starting tells it who that is.
     let served = if let Start::Submit(_) = start { place.is_cluster() } else { place.is_served() };
     if flags.detach && !served {
@@ -195,6 +196,9 @@ fn conclude(progress: &Progress, resume: &str) -> Exit {
     let cause = if message.is_empty() { String::new() } else { format!(": {message}") };
     match state {
         State::Finished => return Exit::Done,
+        State::Failed if progress.runs_ended == progress.runs => note(format_args!(
+            "Experiment {id} failed{cause}\nA run that has failed is final: mend the cause, and run the experiment again."
+        )),
         State::Failed => note(format_args!("Experiment {id} failed{cause}")),
         State::Paused => {
             note(format_args!("Experiment {id} is paused{cause}\nGo on with: {resume}"))

@@ -56,6 +56,24 @@ impl<'a> Place<'a> {
         self.is_cluster() || store::owner_of(self.settings.folder()).is_some()
     }
 
+    /// Waits for a command that owns the folder to exit, if its experiment has stopped. It would
+    /// accept more work, and pause it a moment later.
+    pub(super) async fn outwait_leaving_owner(&self) -> Result<(), Error> {
+        let started = Instant::now();
+        while !self.is_cluster()
+            && started.elapsed() < OWNER_LEAVES
+            && let Some(owner) =
+                store::owner_of(self.settings.folder()).filter(|owner| owner.embedded)
+        {
+            match Client::new(&self.target_of(&owner.url)?, Duration::ZERO).experiments().await {
+                Ok(all) if all.iter().any(|progress| progress.state.is_active()) => break,
+                Ok(_) | Err(Error::Unreachable(_)) => tokio::time::sleep(LOOK_AGAIN).await,
+                Err(_) => break,
+            }
+        }
+        Ok(())
+    }
+
     /// Whether this is a folder in which nothing has ever been run.
     pub(super) fn is_empty(&self) -> bool {
         !self.is_served() && !store::exists(self.settings.folder())

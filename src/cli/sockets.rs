@@ -1,11 +1,15 @@
-//! Room for many connections.
+//! Room for many connections and evaluators.
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-/// Each worker takes a socket, and a process usually starts with room for 1,024.
+/// Evaluators inherit the limit, and some programs close every possible file when they start.
+const FILES: u64 = 65_536;
+
+/// A worker takes a socket and a slot four pipes, and a process usually starts with room for 1,024.
 pub(super) fn allow_many() {
     let files = Resource::RLIMIT_NOFILE;
-    if let Err(error) = getrlimit(files).and_then(|(_, most)| setrlimit(files, most, most)) {
+    let raise = |(now, most): (u64, u64)| setrlimit(files, now.max(most.min(FILES)), most);
+    if let Err(error) = getrlimit(files).and_then(raise) {
         tracing::debug!(%error, "cannot raise the limit on open files");
     }
 }

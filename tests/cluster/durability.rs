@@ -109,6 +109,19 @@ fn an_embedded_run_goes_on_after_ctrl_c_and_after_sigkill() {
 }
 
 #[test]
+fn a_resume_straight_after_a_pause_is_not_lost_with_the_command_that_is_leaving() {
+    let sandbox = Sandbox::new();
+    let mut process = sandbox.spawn(&format!("run {STUDY} --workers 0"));
+    process.wait_for_stderr("Experiment 1");
+    sandbox.run("pause 1").expect(0);
+    assert_eq!(sandbox.json("resume 1 --slots 2")["state"], "finished");
+    process.wait().expect(1);
+    let slot_seconds =
+        |outcome: &serde_json::Value| outcome["usage"]["slot_seconds"].as_f64().unwrap();
+    assert_eq!(slot_seconds(&sandbox.json("list")[0]), slot_seconds(&sandbox.json("status 1")));
+}
+
+#[test]
 fn a_full_store_pauses_runs_which_go_on_once_a_deletion_has_made_room() {
     let lineage = "onemax --set problem.bits=800 --set algorithm.population=50 --set record=lineage --set stop.generations=100";
     let (study, mut stage) = (format!("{lineage} --seeds 2"), Stage::new());

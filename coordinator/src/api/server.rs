@@ -50,9 +50,19 @@ impl Server {
         let clients = |bytes| {
             CoordinatorServiceServer::new(Clients(engine.clone())).max_decoding_message_size(bytes)
         };
-        let grpc = Routes::new(health)
-            .add_service(reflection().build_v1().expect("the descriptors were compiled in"))
-            .add_service(reflection().build_v1alpha().expect("the descriptors were compiled in"))
+        let grpc = Routes::new(health.max_decoding_message_size(OTHER_REQUEST_BYTES))
+            .add_service(
+                reflection()
+                    .build_v1()
+                    .expect("the descriptors were compiled in")
+                    .max_decoding_message_size(OTHER_REQUEST_BYTES),
+            )
+            .add_service(
+                reflection()
+                    .build_v1alpha()
+                    .expect("the descriptors were compiled in")
+                    .max_decoding_message_size(OTHER_REQUEST_BYTES),
+            )
             .add_service(clients(OTHER_REQUEST_BYTES))
             .add_service(
                 WorkerServiceServer::new(Workers(engine.clone()))

@@ -149,10 +149,11 @@ fn batch_size(
     (mean_trip, slots): (f64, usize),
 ) -> usize {
     let Some(cost) = lane.cost else { return 1 };
-    let by_time = (BATCH_SECONDS.max(1.5 * worker.round_trip.unwrap_or(0.0)) / cost) as usize;
+    let lasting =
+        |seconds: f64| (seconds.clamp(BATCH_SECONDS, LONGEST_BATCH_SECONDS) / cost) as usize;
     // Where trips are slow and every slot has plenty to do, fewer batches waste less.
-    let by_trips = ((ROUND_TRIPS * mean_trip).min(LONGEST_BATCH_SECONDS) / cost) as usize;
-    let by_time = by_time.max(by_trips.min(lane.queued / (2 * slots)));
+    let by_trips = lasting(ROUND_TRIPS * mean_trip).min(lane.queued / (2 * slots));
+    let by_time = lasting(1.5 * worker.round_trip.unwrap_or(0.0)).max(by_trips);
     let by_share = lane.queued.div_ceil(sharers.max(1)).max((WORTH_SPLITTING / cost) as usize);
     let by_trust = lane.measured.max(2).saturating_mul(GROWTH);
     by_time.min(by_share).min(by_trust).min(BATCH_BYTES / lane.bytes).clamp(1, BATCH_SIMULATIONS)

@@ -25,9 +25,13 @@ impl Reactor {
         while let Some(&next) = experiment.pending.front() {
             let index = experiment.plan.variants[next.key.variant as usize].problem;
             let open = experiment.lanes.get(&index).copied();
+            // Where workers differ, one kind may be idle however much work waits for another.
+            let plenty = !experiment.mixed
+                && experiment.individuals >= individuals
+                && experiment.active_runs >= FEWEST_RUNS;
             let full = experiment.bytes >= room
                 || experiment.active_runs >= RUNS
-                || (experiment.individuals >= individuals && experiment.active_runs >= FEWEST_RUNS)
+                || plenty
                 || (open.is_none() && experiment.lanes.len() >= PROBLEMS);
             if full && experiment.active_runs > 0 {
                 break;

@@ -28,6 +28,8 @@ pub(super) struct Experiment {
     pub(super) active_runs: usize,
     /// In their populations.
     pub(super) individuals: usize,
+    /// Whether its problems need different things of a worker.
+    pub(super) mixed: bool,
     /// The memory of its active runs and open problems.
     pub(super) bytes: usize,
     /// What ended runs left for the store.
@@ -77,6 +79,7 @@ impl Experiment {
             lanes: BTreeMap::new(),
             active_runs: 0,
             individuals: 0,
+            mixed: plan.problems.windows(2).any(|pair| pair[0].requirement != pair[1].requirement),
             bytes: 0,
             unsaved: Vec::new(),
             saved_at: None,

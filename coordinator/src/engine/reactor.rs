@@ -56,7 +56,10 @@ impl Reactor {
         let (ownership, saver) = match mode {
             // A store of an earlier format is migrated even to be looked at.
             Mode::ReadOnly if Reader::check(folder)? => (None, Saver::absent()),
-            _ => (Some(Ownership::take(folder, url)?), Saver::start(folder, settings.store_limit)?),
+            _ => (
+                Some(Ownership::take(folder, url, *mode != Mode::Serve)?),
+                Saver::start(folder, settings.store_limit)?,
+            ),
         };
         let mut reactor = Self {
             mode: *mode,
@@ -140,6 +143,7 @@ impl Reactor {
         self.dispatcher.handle_tick(now);
         self.obey();
         self.recorder.forget_old(now);
+        self.fail_if_hopeless();
         self.publish();
     }
 

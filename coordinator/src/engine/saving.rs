@@ -44,12 +44,10 @@ impl Reactor {
     /// Saves one active experiment or all, and waits for the disk.
     pub(super) fn save_now(&mut self, only: Option<u64>) -> Result<(), StoreError> {
         let earlier = self.settle(true);
-        // If that was the end of this experiment, the caller must hear of it.
-        if only.is_none_or(|id| !self.active.contains_key(&id)) {
-            earlier?;
-        }
         let group = self.gather(only, true);
-        self.commit(group)
+        self.commit(group)?;
+        // If the earlier write was the end of this experiment, the caller must hear of it.
+        if only.is_some_and(|id| self.active.contains_key(&id)) { Ok(()) } else { earlier }
     }
 
     /// Writes changes, and waits for the disk.

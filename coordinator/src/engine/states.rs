@@ -139,19 +139,34 @@ impl Reactor {
         changed.into_iter().for_each(|progress| self.announce(progress));
     }
 
+    /// Nobody comes to mend an embedded run whose evaluator is broken wherever it is offered.
+    pub(super) fn fail_if_hopeless(&mut self) {
+        let Some(id) = self.served.filter(|_| self.mode == Mode::Embedded) else { return };
+        let mut needs = self.problems.values().map(|problem| &problem.requirement);
+        let message = needs.find_map(|need| {
+            let (_, cause) = self.broken(need).filter(|_| !self.dispatcher.can_serve(need))?;
+            Some(format!("{need} is broken: {cause}"))
+        });
+        if let Some(message) = message {
+            self.close_unasked(id, State::Failed, message);
+        }
+    }
+
+    /// A worker on which this evaluator is broken, and why.
+    fn broken(&self, requirement: &Requirement) -> Option<(&str, &str)> {
+        let Requirement::Evaluator(name) = requirement else { return None };
+        self.links.iter().find_map(|(id, link)| {
+            let cause = self.dispatcher.worker(*id)?.broken.get(name)?;
+            Some((link.worker.hello.name.as_str(), cause.as_str()))
+        })
+    }
+
     /// Whether any worker takes such work, and what the user should know.
     fn standing(&self, requirement: &Requirement) -> (bool, String) {
         let served = self.dispatcher.can_serve(requirement);
-        let broken = match requirement {
-            Requirement::Evaluator(name) => self.links.iter().find_map(|(id, link)| {
-                let cause = self.dispatcher.worker(*id)?.broken.get(name)?;
-                Some(format!(
-                    "{requirement} is broken on the worker {}: {cause}",
-                    link.worker.hello.name
-                ))
-            }),
-            Requirement::BuiltIn { .. } => None,
-        };
+        let broken = self.broken(requirement).map(|(worker, cause)| {
+            format!("{requirement} is broken on the worker {worker}: {cause}")
+        });
         let remark = match (served, broken, requirement) {
             (true, broken, _) => broken.unwrap_or_default(),
             (false, Some(broken), _) => format!("waiting for a worker; {broken}"),

@@ -7,15 +7,12 @@ use evoherd_proto::SILENCE;
 use evoherd_proto::v1::work_request::Message as Request;
 use evoherd_proto::v1::work_response::Message as Response;
 use evoherd_proto::v1::{self, Scores};
-use evoherd_shared::experiment::Requirement;
-use evoherd_shared::status::State;
 use tonic::Status;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::links::{Link, Stuck};
 use super::reactor::Reactor;
 use super::{Applicant, Bar, BarKind, Refusal};
-use crate::Mode;
 use crate::dispatch::{
     Accepted, Answer, BatchId, Command, Failure, Job, LaneId, Span, Time, WorkerId,
 };
@@ -233,15 +230,6 @@ impl Reactor {
                     cause = message,
                     "an evaluator is broken"
                 );
-                let hopeless =
-                    !self.dispatcher.can_serve(&Requirement::Evaluator(evaluator.clone()));
-                if let Some(id) = self.served.filter(|_| self.mode == Mode::Embedded && hopeless) {
-                    self.close_unasked(
-                        id,
-                        State::Failed,
-                        format!("the evaluator {evaluator:?} is broken: {message}"),
-                    );
-                }
             }
         }
     }

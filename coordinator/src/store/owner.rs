@@ -19,12 +19,15 @@ pub struct Owner {
     pub process: u32,
     /// Empty if the owner could not record it.
     pub url: String,
+    /// It is a command that leaves when its one experiment stops.
+    #[serde(default)]
+    pub embedded: bool,
 }
 
 pub(crate) struct Ownership(#[expect(dead_code, reason = "held for its lock")] File);
 
 impl Ownership {
-    pub(crate) fn take(folder: &Path, url: &str) -> Result<Self, StoreError> {
+    pub(crate) fn take(folder: &Path, url: &str, embedded: bool) -> Result<Self, StoreError> {
         let fault = |error| StoreError::Folder(folder.to_owned(), error);
         std::fs::create_dir_all(folder).map_err(fault)?;
         let mut file = File::options()
@@ -42,7 +45,7 @@ impl Ownership {
                     std::thread::sleep(RETRY)
                 }
                 Err(TryLockError::WouldBlock) => {
-                    let Owner { process, url } = owner_of(folder).unwrap_or_default();
+                    let Owner { process, url, .. } = owner_of(folder).unwrap_or_default();
                     return Err(StoreError::Owned(format!(
                         "{} is in use by process {process}, at {url}. Wait for it to end or use another --data folder; \
                          if it is `evoherd coordinator`, add --coordinator {url}",
@@ -52,8 +55,11 @@ impl Ownership {
             }
         }
         // Written over the old record, so that it needs no new block on a full disk.
-        let record =
-            super::blob::to_json(&Owner { process: std::process::id(), url: url.to_owned() });
+        let record = super::blob::to_json(&Owner {
+            process: std::process::id(),
+            url: url.to_owned(),
+            embedded,
+        });
         file.rewind()
             .and_then(|()| file.write_all(record.as_bytes()))
             .and_then(|()| file.set_len(record.len() as u64))

@@ -173,14 +173,14 @@ fn a_full_store_takes_none_of_a_group_and_has_room_again_after_a_deletion() {
 fn a_folder_has_one_owner_until_that_lets_go() {
     let folder = tempfile::tempdir().unwrap();
     assert!(owner_of(folder.path()).is_none());
-    let first = Ownership::take(folder.path(), "http://127.0.0.1:65000").unwrap();
-    let refusal = Ownership::take(folder.path(), "http://second").err().unwrap().to_string();
+    let first = Ownership::take(folder.path(), "http://127.0.0.1:65000", false).unwrap();
+    let refusal = Ownership::take(folder.path(), "http://second", false).err().unwrap().to_string();
     assert!(
         refusal.contains(&format!("process {}, at http://127.0.0.1:65000", std::process::id()))
     );
     drop(first);
     assert!(owner_of(folder.path()).is_none());
-    let _second = Ownership::take(folder.path(), "http://a:1").unwrap();
+    let _second = Ownership::take(folder.path(), "http://a:1", false).unwrap();
     assert_eq!(owner_of(folder.path()).unwrap().url, "http://a:1");
 }
 

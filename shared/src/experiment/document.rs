@@ -16,6 +16,7 @@ pub(super) const DEEPEST: usize = 16;
 const MOST_NESTED: usize = 64;
 /// Each takes hundreds of bytes while it is read, though it may take two to write.
 const MOST_VALUES: usize = 250_000;
+const NOT_UTF8: &str = "it has a character that is not UTF-8; save the file as UTF-8";
 
 pub(super) struct Document<'a> {
     source: &'a Source,
@@ -142,6 +143,17 @@ impl<'a> Document<'a> {
         };
         let origin = |offset| fixed.unwrap_or(Origin::Offset(offset));
         Ok(match value.get_ref() {
+            // Decoding leaves this mark for bytes that are not UTF-8. In a comment they do no harm.
+            DeValue::String(text) if text.contains(char::REPLACEMENT_CHARACTER) => {
+                return Err(SettingError::new(key, NOT_UTF8));
+            }
+            DeValue::Table(entries)
+                if entries
+                    .keys()
+                    .any(|name| name.get_ref().contains(char::REPLACEMENT_CHARACTER)) =>
+            {
+                return Err(SettingError::new(key, NOT_UTF8));
+            }
             DeValue::String(text) => text.as_ref().into(),
             DeValue::Boolean(flag) => (*flag).into(),
             DeValue::Datetime(moment) => moment.to_string().into(),

@@ -135,7 +135,8 @@ impl Source {
             }
             problems.push(planned);
         }
-        let variants = variants.into_iter().flatten().collect();
+        let variants = Vec::from_iter(variants.into_iter().flatten());
+        resolve::check_swept(&variants).map_err(|error| draft.fault(0, error))?;
         Ok(Plan {
             name: draft.name,
             seeds: draft.seeds,

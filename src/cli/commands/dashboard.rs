@@ -28,7 +28,7 @@ pub(in crate::cli) struct Dashboard {
 impl Dashboard {
     pub(super) async fn execute(self, context: &Context) -> Result<Exit, Error> {
         let (folder, shown) = (context.settings.folder(), context.settings.folder().display());
-        if let Some(store::Owner { process, url }) = store::owner_of(folder) {
+        if let Some(store::Owner { process, url, .. }) = store::owner_of(folder) {
             output::note(format_args!(
                 "Process {process} owns {shown}, and shows it live at {url}/"
             ));

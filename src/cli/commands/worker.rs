@@ -4,7 +4,7 @@ use crate::Error;
 use crate::cli::flags::{CredentialFlags, EvaluatorFlags};
 use crate::cli::interrupt::TIME_TO_STOP;
 use crate::cli::settings::DEFAULT_COORDINATOR;
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, sockets};
 
 /// Simulates for a coordinator
 ///
@@ -47,6 +47,7 @@ impl Worker {
             idle_exit: idle_exit.map_err(|error| Error::Input(format!("--idle-exit: {error}")))?,
             ..usual
         };
+        sockets::allow_many();
         // On the runtime's own thread, beside the connection, a message wakes one thread less.
         let work = tokio::spawn(worker.work(context.interrupt.catch(TIME_TO_STOP)));
         work.await.map_err(|error| Error::Failed(error.to_string()))?.map(|()| Exit::Done)

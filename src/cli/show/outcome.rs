@@ -72,7 +72,7 @@ fn only_run(run: &RunOutcome, custom: bool) -> String {
     match run.solved_at {
         Some(first) => format!("Solved in generation {first}; {end}."),
         // A user's problem may have no such thing as a solution.
-        None if custom => format!("The run: {end}."),
+        None if custom => format!("No solution was reported; {end}."),
         None => format!("Not solved; {end}."),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -81,6 +82,55 @@ fn a_broken_worker_costs_no_genome_anything() {
     let outcome = sandbox.json(&format!("wait 1 {cluster}"));
     assert_eq!(outcome["runs"][0]["failures"], 0);
     assert_eq!(digests(&outcome), digests(&unbroken));
+}
+
+#[test]
+fn an_embedded_run_fails_only_when_no_sound_worker_is_left() {
+    let sandbox = game("echo $gene >>started; sleep 600");
+    let mut run = sandbox.spawn("run game.toml --workers 0");
+    let url = sandbox.owner_url("evoherd-data", &run);
+    let mut sound = sandbox.worker(&url, &format!("--slots 1 {OFFER}"));
+    wait_until("the sound worker to start", || !notes(&sandbox, "started").is_empty());
+    let _broken = sandbox.worker(&url, "--slots 1 --evaluator 'game=sh missing.sh'");
+    run.wait_for_stderr("is broken on the worker");
+    assert_eq!(sandbox.json("status 1")["state"], "running");
+    sound.kill();
+    run.wait().expect(1).says("missing.sh");
+}
+
+#[test]
+fn runs_that_no_worker_can_score_hold_up_none_that_one_can() {
+    let sandbox = game(":");
+    let coordinator = sandbox.coordinator("");
+    let cluster = format!("--coordinator {}", coordinator.url);
+    let _worker = sandbox.worker(&coordinator.url, &format!("--slots 1 {OFFER}"));
+    let sweep =
+        "--set 'sweep.problem.evaluator=[\"absent\", \"game\"]' --set algorithm.population=200";
+    sandbox.json(&format!("run game.toml --seeds 25 {sweep} --detach {cluster}"));
+    wait_until("the second variant to end", || {
+        sandbox.json(&format!("list {cluster}"))[0]["runs_ended"] == 25
+    });
+}
+
+#[test]
+fn a_worker_makes_room_for_the_pipes_of_all_its_slots() {
+    let sandbox = game("sleep 0.05");
+    let coordinator = sandbox.coordinator("");
+    let worker = format!("worker --coordinator {} --slots 20 {OFFER}", coordinator.url);
+    let mut limited = Command::new("sh");
+    limited.args([
+        "-c",
+        &format!("ulimit -Sn 64; exec \"$0\" {worker}"),
+        env!("CARGO_BIN_EXE_evoherd"),
+    ]);
+    let _worker = sandbox.start(limited.current_dir(sandbox.path(".")));
+    let run =
+        format!("run game.toml --set algorithm.population=200 --coordinator {}", coordinator.url);
+    let outcome = sandbox.json(&run);
+    assert_eq!(
+        (&outcome["runs"][0]["failures"], &outcome["usage"]["retries"]),
+        (&json!(0), &json!(0))
+    );
 }
 
 #[test]

@@ -31,14 +31,17 @@ fn a_batch_is_thousands_of_cheap_genomes_or_one_slow_one_and_bounded_in_bytes() 
 fn slow_round_trips_lengthen_batches_only_while_there_is_plenty_of_work() {
     let mut rig = Rig::with(BUILT_IN, 1000);
     rig.join(1);
-    let (mut sizes, mut waiting) = (Vec::new(), rig.assign());
+    let (mut sizes, mut waiting) = (Vec::new(), vec![(rig.assign_one(), rig.now)]);
     while !waiting.is_empty() {
-        let sent = waiting.remove(0);
-        // The answer is 30 ms on its way.
-        rig.now += Duration::from_millis(30);
-        rig.score(&sent, 0.1);
+        let (sent, sent_at) = waiting.remove(0);
+        let count = sent.indexes.len();
+        let busy = Duration::from_millis(100 * count as u64);
+        let waited = rig.now - sent_at;
+        rig.now += busy + Duration::from_millis(30);
+        let answer = Answer { count, failures: Vec::new(), waited, busy };
+        rig.dispatcher.handle_answer(sent.worker, sent.batch, answer, rig.now, |_| 0).unwrap();
         sizes.push(sent.indexes.len());
-        waiting.extend(rig.assign());
+        waiting.extend(rig.assign().into_iter().map(|sent| (sent, rig.now)));
     }
     assert_eq!((sizes.first(), sizes.iter().max(), sizes.last()), (Some(&1), Some(&3), Some(&1)));
 }
