@@ -6,12 +6,14 @@ import itertools
 import json
 import os
 import statistics
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from processes import EVOHERD, PEERS, coordinator, output, peer, python_peer, run, workers
 from proxy import delaying
+from watchers import collector, open_pages
 
 # A figure's name, and its value in one round.
 Figures = Iterator[tuple[str, float]]
@@ -21,7 +23,9 @@ UNEVEN_SLOTS = 32
 
 
 def many(_: Path) -> Figures:
-    ours, theirs = run("many").rate, peer("many")
+    # Each takes a quarter of a second, which one disturbance can double.
+    turns = [(run("many").rate, peer("many")) for _ in range(9)]
+    ours, theirs = (statistics.median(rates) for rates in zip(*turns, strict=True))
     yield "evoherd, evaluations a second", ours
     yield "genetic_algorithm on every core", theirs
     yield "ratio", ours / theirs
@@ -101,6 +105,20 @@ def distance(track: Path) -> Figures:
     yield "rate behind a 20 ms round trip, against none", rate(0.02) / rate(0)
 
 
+def watched(track: Path) -> Figures:
+    def rate(url: str) -> float:
+        with workers(url, 1, slots=CORES):
+            return run("car", "--set", f"problem.track={track}", "--coordinator", url).rate
+
+    with coordinator() as (url, _):
+        alone = rate(url)
+    with collector() as exports, coordinator() as (url, _), open_pages(url) as pages:
+        seen = rate(url)
+    if not (exports and pages):
+        sys.exit("no trace or no page came")
+    yield "rate with two pages open and traces exported, against none", seen / alone
+
+
 def growth(_: Path) -> Figures:
     base = run("many", "--set", "stop.generations=300")
     yield "1,000 seeds of 300 generations, peak MB", base.cost.megabytes
@@ -135,21 +153,23 @@ def start(_: Path) -> Figures:
 
 WORKLOADS: dict[str, Callable[[Path], Figures]] = {
     workload.__name__: workload
-    for workload in (many, large, car, uneven, herd, distance, growth, overhead, start)
+    for workload in (many, large, car, uneven, herd, distance, watched, growth, overhead, start)
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)}; default: all")
-    parser.add_argument("--track", type=Path, help="a centre-line CSV, for car and distance")
+    parser.add_argument(
+        "--track", type=Path, help="a centre-line CSV, for car, distance and watched"
+    )
     parser.add_argument("--rounds", type=int, default=3, help="each figure is their median")
     arguments = parser.parse_args()
     names = arguments.workloads or list(WORKLOADS)
     if unknown := set(names) - set(WORKLOADS):
         parser.error(f"there is no workload {unknown.pop()}")
-    if not arguments.track and {"car", "distance"} & set(names):
-        parser.error("car and distance need --track")
+    if not arguments.track and {"car", "distance", "watched"} & set(names):
+        parser.error("car, distance and watched need --track")
     print(f"{CORES} cores; the median of {arguments.rounds} rounds, then the least and the most")
     for name in names:
         figures: dict[str, list[float]] = {}
