@@ -1,41 +1,110 @@
-//! A store of format 1, which every later release must open, export and resume.
+//! Stores of format 1, which every later release must open, export and resume.
 //!
-//! `REMAKE_FIXTURE=1 cargo test --test cluster fixture` makes it again. That is only for a format
-//! that has never been released.
+//! `tests/fixtures/README.md` says what they hold.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use evoherd_proto::v1;
-use evoherd_shared::experiment::Source;
-use evoherd_shared::problems::{self, Scorer};
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
-use crate::imitation::{Imitation, hello};
-use crate::stage::Stage;
-use crate::support::{Sandbox, Signal, digests, wait_until};
-
-const MAP: &str = "type octile\nheight 4\nwidth 5\nmap\n.....\n.@@..\n...@.\n.....\n";
-const PAUSED: &str = "name = 'paused'\nrecord = 'lineage'
-    problem = { kind = 'grid', map = 'yard.map', start = [0, 0], goal = [4, 3], moves = 12 }
-    algorithm = { profile = 'published', population = 6, cache = false }
-    stop = { generations = 4, solved = false }";
-
-fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1").join(name)
-}
+use crate::stage::{Stage, notes};
+use crate::support::{Output, Sandbox, digests};
 
 #[test]
 fn a_store_of_format_1_opens_exports_and_resumes_to_its_pinned_results() {
-    if std::env::var_os("REMAKE_FIXTURE").is_some() {
-        remake();
+    let pinned = serde_json::from_slice(&fixture("format-1/results.json")).unwrap();
+    assert_holds(&results(), &pinned, "");
+}
+
+#[test]
+fn a_crashed_store_of_custom_runs_shows_what_its_release_showed() {
+    let sandbox = custom_store();
+    for step in transcript("stored.jsonl") {
+        step.check(&sandbox, |line| sandbox.run(&format!("{line} --data cluster")));
     }
-    let pinned = std::fs::read_to_string(fixture("results.json")).unwrap();
-    assert_holds(&results(), &serde_json::from_str(&pinned).unwrap(), "");
+}
+
+#[test]
+fn a_crashed_store_of_custom_runs_goes_on_as_it_did_in_its_release() {
+    let stage = Stage::with(custom_store(), "");
+    let _worker = stage
+        .worker("--slots 1 --evaluator 'judge=sh judge.sh' --evaluator 'late-judge=sh judge.sh'");
+    for step in transcript("continued.jsonl") {
+        step.check(&stage.sandbox, |line| stage.run(line));
+    }
+    assert_eq!(stage.submit("onemax"), 13, "the number of a deleted experiment was used again");
+}
+
+/// A command, and what the release that wrote the store answered.
+#[derive(Deserialize)]
+struct Step {
+    command: String,
+    #[serde(flatten)]
+    answer: Answer,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Answer {
+    Json {
+        prints: Value,
+        /// How many requests the evaluator had had for this experiment since the store was opened.
+        simulated: Option<usize>,
+    },
+    Table {
+        columns: Vec<String>,
+        rows: Vec<Vec<Value>>,
+    },
+}
+
+impl Step {
+    fn check(self, sandbox: &Sandbox, run: impl Fn(&str) -> Output) {
+        let Self { command, answer } = self;
+        match answer {
+            Answer::Json { prints, simulated } => {
+                assert_holds(
+                    &run(&format!("{command} --json")).expect(0).json(),
+                    &prints,
+                    &command,
+                );
+                if let Some(needed) = simulated {
+                    let log = format!("{}.log", prints["name"].as_str().unwrap());
+                    let own = notes(sandbox, &log).len();
+                    // A better cache may need fewer, but more means that stored scores were lost.
+                    assert!((1..=needed).contains(&own), "{command} simulated {own}, not {needed}");
+                }
+            }
+            Answer::Table { columns, rows } => {
+                let own = run(&format!("{command} --format jsonl")).expect(0).json_lines();
+                let name_cells = |row| Map::from_iter(columns.iter().cloned().zip(row));
+                assert_holds(&own.into(), &rows.into_iter().map(name_cells).collect(), &command);
+            }
+        }
+    }
+}
+
+fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)).unwrap()
+}
+
+fn custom_store() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for name in ["evoherd.db", "evoherd.db-wal"] {
+        sandbox.write(&format!("cluster/{name}"), fixture(&format!("format-1-custom/{name}")));
+    }
+    sandbox.write("judge.sh", fixture("format-1-custom/judge.sh"));
+    sandbox
+}
+
+fn transcript(name: &str) -> Vec<Step> {
+    let text = String::from_utf8(fixture(&format!("format-1-custom/{name}"))).unwrap();
+    assert!(!text.is_empty());
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 fn results() -> Value {
     let sandbox = Sandbox::new();
-    sandbox.write("evoherd-data/evoherd.db", std::fs::read(fixture("evoherd.db")).unwrap());
+    sandbox.write("evoherd-data/evoherd.db", fixture("format-1/evoherd.db"));
     let export = |id, table| {
         sandbox.run(&format!("export {id} --table {table} --format jsonl")).expect(0).json_lines()
     };
@@ -58,52 +127,15 @@ fn results() -> Value {
 fn assert_holds(own: &Value, pinned: &Value, path: &str) {
     match (own, pinned) {
         (_, Value::Object(pinned)) => {
-            pinned
-                .iter()
-                .for_each(|(key, value)| assert_holds(&own[key], value, &format!("{path}/{key}")));
+            for (key, value) in pinned {
+                let path = format!("{path}/{key}");
+                let Some(own) = own.get(key) else { panic!("{path} is missing") };
+                assert_holds(own, value, &path);
+            }
         }
         (Value::Array(own), Value::Array(pinned)) if own.len() == pinned.len() => {
             own.iter().zip(pinned).for_each(|(own, pinned)| assert_holds(own, pinned, path));
         }
         _ => assert_eq!(own, pinned, "at {path}"),
     }
-}
-
-fn remake() {
-    let mut stage = Stage::new();
-    let worker = stage.worker("");
-    stage.json("run car --seeds 2 --set stop.generations=3");
-    drop(worker);
-    stage.sandbox.write("yard.map", MAP);
-    stage.sandbox.write("paused.toml", PAUSED);
-    stage.submit("paused.toml");
-    score_into_the_third_generation(&stage);
-    stage.coordinator.process.signal(Signal::SIGTERM);
-    stage.coordinator.process.wait().expect(0);
-    std::fs::create_dir_all(fixture("")).unwrap();
-    std::fs::copy(stage.sandbox.path("cluster/evoherd.db"), fixture("evoherd.db")).unwrap();
-    std::fs::write(fixture("results.json"), format!("{:#}\n", results())).unwrap();
-}
-
-/// Fails the first genome, and pauses two scores into generation 2.
-fn score_into_the_third_generation(stage: &Stage) {
-    let mut source = Source { text: PAUSED.to_owned(), ..Source::default() };
-    source.files.insert("yard.map", MAP.as_bytes());
-    let problem =
-        problems::build(&source.resolve().unwrap().problems[0].table, &source.files).unwrap();
-    let Scorer::BuiltIn(walk) = problem.scorer() else { panic!("the grid is built in") };
-    let mut worker = Imitation::open(stage, hello()).unwrap();
-    for step in 0..3 + 5 + 6 + 2 {
-        let batch = worker.batch().unwrap();
-        // Slow answers keep each batch at one genome.
-        std::thread::sleep(std::time::Duration::from_millis(200));
-        assert_eq!(batch.genomes.len(), problem.space().stride());
-        let failure =
-            v1::Failure { message: "the walker tripped".to_owned(), ..Default::default() };
-        let failures = Vec::from_iter((step < 3).then_some(failure));
-        let scores = v1::Scores::new(batch.id, &[walk.score(&batch.genomes, 0)], failures);
-        worker.send(v1::Scores { busy_nanos: 200_000_000, ..scores });
-    }
-    wait_until("the scores are in", || stage.progress(2).simulations == 13);
-    stage.json("pause 2");
 }
