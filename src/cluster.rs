@@ -157,9 +157,10 @@ impl LocalClusterBuilder {
 
     /// Refuses an evaluator that the workers lack, unless others are expected to join.
     pub(crate) fn require(&self, evaluator: &str) -> Result<(), Error> {
-        match self.workers == 0 || self.listen.is_some() {
-            true => Ok(()),
-            false => self.worker.evaluators.require(evaluator).map_err(Error::Input),
+        if self.workers == 0 || self.listen.is_some() {
+            Ok(())
+        } else {
+            self.worker.evaluators.require(evaluator).map_err(Error::Input)
         }
     }
 
@@ -261,9 +262,12 @@ async fn load(experiment: Experiment) -> Result<(Source, Plan), Error> {
 }
 
 pub(crate) async fn start(settings: Settings) -> Result<Coordinator, Error> {
-    Coordinator::start(settings).await.map_err(|error| match error.is_bad_input() {
-        true => Error::Input(error.to_string()),
-        false => Error::Failed(error.to_string()),
+    Coordinator::start(settings).await.map_err(|error| {
+        if error.is_bad_input() {
+            Error::Input(error.to_string())
+        } else {
+            Error::Failed(error.to_string())
+        }
     })
 }
 

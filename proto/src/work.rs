@@ -68,9 +68,10 @@ impl Scores {
         failures
             .iter_mut()
             .for_each(|failure| failure.message.truncate(clip(&failure.message, room).len()));
-        let solved: Vec<u8> = match scores.iter().any(Score::is_solved) {
-            true => scores.iter().map(|score| score.is_solved().into()).collect(),
-            false => Vec::new(),
+        let solved: Vec<u8> = if scores.iter().any(Score::is_solved) {
+            scores.iter().map(|score| score.is_solved().into()).collect()
+        } else {
+            Vec::new()
         };
         let objectives = Self::pack(scores.iter().map(Score::fitness));
         Self { batch_id, objectives, solved: solved.into(), failures, ..Self::default() }

@@ -80,13 +80,14 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn refuse_empty(&self) -> Result<(), Error> {
-        match self.is_empty() {
-            true => Err(Error::Input(format!(
+        if self.is_empty() {
+            Err(Error::Input(format!(
                 "no experiment has been run in {}; give another folder with --data, or a cluster \
                  with --coordinator",
                 self.settings.folder().display()
-            ))),
-            false => Ok(()),
+            )))
+        } else {
+            Ok(())
         }
     }
 
@@ -155,11 +156,10 @@ impl<'a> Place<'a> {
     }
 
     fn target_of(&self, owner: &str) -> Result<Target, Error> {
-        match owner.starts_with("https:") {
-            true => self.settings.target(owner),
-            false => {
-                Target::new(owner, self.settings.token()?.as_deref(), None).map_err(Error::target)
-            }
+        if owner.starts_with("https:") {
+            self.settings.target(owner)
+        } else {
+            Target::new(owner, self.settings.token()?.as_deref(), None).map_err(Error::target)
         }
     }
 }

@@ -93,11 +93,12 @@ impl Settings {
             (None, None) => return Ok(None),
         };
         let token = text.trim();
-        match (1..=1024).contains(&token.len()) && token.bytes().all(|b| matches!(b, b' '..=b'~')) {
-            true => Ok(Some(token.to_owned())),
-            false => Err(Error::Input(format!(
+        if (1..=1024).contains(&token.len()) && token.bytes().all(|b| matches!(b, b' '..=b'~')) {
+            Ok(Some(token.to_owned()))
+        } else {
+            Err(Error::Input(format!(
                 "{holder} must hold only a token: one line of 1 to 1024 visible ASCII characters"
-            ))),
+            )))
         }
     }
 

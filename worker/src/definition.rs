@@ -26,9 +26,10 @@ impl Definitions {
     pub(crate) fn append(&mut self, chunk: v1::FileChunk) -> Result<(), String> {
         let file = self.arriving.entry(chunk.hash).or_default();
         file.extend_from_slice(&chunk.data);
-        match file.len() > limits::FILE_BYTES {
-            true => Err("the coordinator sent a file over the limit".to_owned()),
-            false => Ok(()),
+        if file.len() > limits::FILE_BYTES {
+            Err("the coordinator sent a file over the limit".to_owned())
+        } else {
+            Ok(())
         }
     }
 

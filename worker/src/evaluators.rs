@@ -72,14 +72,17 @@ impl Evaluators {
     }
 
     fn get(&self, name: &str) -> Result<&Offer, String> {
-        self.0.get(name).ok_or_else(|| match self.0.is_empty() {
-            true => format!(
-                "no evaluator is called {name:?}; offer one with --evaluator {name}=COMMAND"
-            ),
-            false => format!(
-                "no evaluator is called {name:?}; {}",
-                did_you_mean(name, &Vec::from_iter(self.names()))
-            ),
+        self.0.get(name).ok_or_else(|| {
+            if self.0.is_empty() {
+                format!(
+                    "no evaluator is called {name:?}; offer one with --evaluator {name}=COMMAND"
+                )
+            } else {
+                format!(
+                    "no evaluator is called {name:?}; {}",
+                    did_you_mean(name, &Vec::from_iter(self.names()))
+                )
+            }
         })
     }
 }

@@ -64,10 +64,12 @@ impl InProcess {
             let outcome = self.watch(call, || {
                 let mut progress = lock(&progress);
                 let spent = progress.as_ref().map_or(timeout, |progress| progress.since.elapsed());
-                let fault = match withdrawn.is_cancelled() {
-                    true => Fault::Withdrawn,
-                    false if spent >= timeout => Fault::Failed(timed_out(timeout)),
-                    false => return Ok((timeout - spent).min(LOOK_FOR_WITHDRAWAL)),
+                let fault = if withdrawn.is_cancelled() {
+                    Fault::Withdrawn
+                } else if spent >= timeout {
+                    Fault::Failed(timed_out(timeout))
+                } else {
+                    return Ok((timeout - spent).min(LOOK_FOR_WITHDRAWAL));
                 };
                 left = progress.take();
                 Err(fault)

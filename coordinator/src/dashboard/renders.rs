@@ -49,12 +49,13 @@ impl Renders {
     }
 
     fn find(&self, address: &str, now: &Progress) -> Option<Markup> {
-        let holds = |render: &Render| match now.state.is_active() {
-            true => {
+        let holds = |render: &Render| {
+            if now.state.is_active() {
                 (render.of.id, render.of.state) == (now.id, now.state)
                     && Instant::now() < render.stale_at
+            } else {
+                render.of == *now
             }
-            false => render.of == *now,
         };
         let kept = self.kept();
         let render = kept.iter().find(|render| render.address == address && holds(render))?;
@@ -102,9 +103,10 @@ pub(super) async fn stored(
         return Ok(content);
     }
     // What is rendered of an experiment at rest is kept, so the store must not be behind.
-    let of = match progress.state.is_active() {
-        true => progress.clone(),
-        false => dashboard.engine.saved(progress.id).await.unwrap_or_else(|_| progress.clone()),
+    let of = if progress.state.is_active() {
+        progress.clone()
+    } else {
+        dashboard.engine.saved(progress.id).await.unwrap_or_else(|_| progress.clone())
     };
     let shared = dashboard.clone();
     let job = move || {

@@ -110,10 +110,7 @@ pub(super) fn variant(values: &Map<String, Value>) -> String {
         let key = if is_ambiguous { key.clone() } else { short(key) };
         format!("{} = {}", line(&key, 40), value(swept, 60))
     });
-    match values.is_empty() {
-        true => "all runs".to_owned(),
-        false => pairs.collect::<Vec<_>>().join(", "),
-    }
+    if values.is_empty() { "all runs".to_owned() } else { pairs.collect::<Vec<_>>().join(", ") }
 }
 
 /// A message of the coordinator, which begins in lower case, as a sentence.

@@ -28,9 +28,10 @@ pub(crate) fn signed_rank(differences: &[f64]) -> SignedRank {
     let ranks = ranks(&signed.iter().map(|gap| gap.abs()).collect::<Vec<_>>());
     let total: f64 = ranks.iter().sum();
     let lean: f64 = ranks.iter().zip(&signed).map(|(rank, gap)| rank.copysign(*gap)).sum();
-    let tail = match pairs <= MOST_EXACT {
-        true => exact_tail(&ranks, (total - lean.abs()) / 2.0),
-        false => normal_tail(&ranks, lean.abs()),
+    let tail = if pairs <= MOST_EXACT {
+        exact_tail(&ranks, (total - lean.abs()) / 2.0)
+    } else {
+        normal_tail(&ranks, lean.abs())
     };
     SignedRank { pairs, p_value: (2.0 * tail).min(1.0), effect: lean / total }
 }

@@ -83,16 +83,20 @@ impl Space {
         }
         match self {
             Self::Bits { length } => {
-                match (*length..genome.len() * 8).any(|bit| bits::get(genome, bit)) {
-                    true => Err(format!("the genome has more than {length} bits")),
-                    false => Ok(()),
+                if (*length..genome.len() * 8).any(|bit| bits::get(genome, bit)) {
+                    Err(format!("the genome has more than {length} bits"))
+                } else {
+                    Ok(())
                 }
             }
             Self::Genes { genes, .. } => {
                 let mut cells = genes.iter().zip(genome.as_chunks().0).enumerate();
-                cells.try_for_each(|(index, (gene, cell))| match gene.holds(*cell) {
-                    true => Ok(()),
-                    false => Err(self.wrong_gene(index, gene, &gene.write(*cell))),
+                cells.try_for_each(|(index, (gene, cell))| {
+                    if gene.holds(*cell) {
+                        Ok(())
+                    } else {
+                        Err(self.wrong_gene(index, gene, &gene.write(*cell)))
+                    }
                 })
             }
             Self::Permutation { length } => {

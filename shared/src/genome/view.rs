@@ -33,19 +33,19 @@ impl Genome<'_> {
 
     /// The genes of an `integers` genome.
     pub fn integers(&self) -> Result<Vec<i64>, EvaluationError> {
-        match self.all(|gene| matches!(gene, Gene::Integer { .. })) {
-            true => Ok(integers(self.bytes).collect()),
-            false => Err("the genome is not made of integers".into()),
+        if self.all(|gene| matches!(gene, Gene::Integer { .. })) {
+            Ok(integers(self.bytes).collect())
+        } else {
+            Err("the genome is not made of integers".into())
         }
     }
 
     /// The genes of a `reals` genome.
     pub fn reals(&self) -> Result<Vec<f64>, EvaluationError> {
-        match self.all(|gene| matches!(gene, Gene::Real { .. })) {
-            true => {
-                Ok(self.bytes.as_chunks().0.iter().map(|cell| f64::from_le_bytes(*cell)).collect())
-            }
-            false => Err("the genome is not made of reals".into()),
+        if self.all(|gene| matches!(gene, Gene::Real { .. })) {
+            Ok(self.bytes.as_chunks().0.iter().map(|cell| f64::from_le_bytes(*cell)).collect())
+        } else {
+            Err("the genome is not made of reals".into())
         }
     }
 
@@ -82,9 +82,10 @@ impl Serialize for Genome<'_> {
             Space::Genes { genes, names } => {
                 let cells = genes.iter().zip(self.bytes.as_chunks().0);
                 let values = cells.map(|(gene, cell)| gene.write(*cell));
-                match names.is_empty() {
-                    true => serializer.collect_seq(values),
-                    false => serializer.collect_map(names.iter().zip(values)),
+                if names.is_empty() {
+                    serializer.collect_seq(values)
+                } else {
+                    serializer.collect_map(names.iter().zip(values))
                 }
             }
             Space::Permutation { .. } => serializer.collect_seq(places(self.bytes)),

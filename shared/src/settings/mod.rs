@@ -49,12 +49,13 @@ pub fn within<T: PartialOrd + Display>(
     value: T,
     range: RangeInclusive<T>,
 ) -> Result<(), SettingError> {
-    match range.contains(&value) {
-        true => Ok(()),
-        false => Err(SettingError::new(
+    if range.contains(&value) {
+        Ok(())
+    } else {
+        Err(SettingError::new(
             key,
             format!("must be from {} to {}, not {value}", range.start(), range.end()),
-        )),
+        ))
     }
 }
 

@@ -25,13 +25,14 @@ impl<'de> de::Deserializer<'de> for Strict<'de> {
             Value::Array(items) => {
                 let mut list = List { items, taken: 0 };
                 let value = visitor.visit_seq(&mut list)?;
-                match list.taken == items.len() {
-                    true => Ok(value),
-                    false => Err(de::Error::custom(format!(
+                if list.taken == items.len() {
+                    Ok(value)
+                } else {
+                    Err(de::Error::custom(format!(
                         "expected {} items, found {}",
                         list.taken,
                         items.len()
-                    ))),
+                    )))
                 }
             }
             Value::Object(entries) => {

@@ -23,9 +23,10 @@ pub(in crate::cli) struct List {
 impl List {
     pub(super) async fn execute(self, context: &Context) -> Result<Exit, Error> {
         let place = Place::new(&context.settings, &self.place)?;
-        let experiments = match place.is_empty() {
-            true => Vec::new(),
-            false => place.ask(Need::Read, async |client| client.experiments().await).await?,
+        let experiments = if place.is_empty() {
+            Vec::new()
+        } else {
+            place.ask(Need::Read, async |client| client.experiments().await).await?
         };
         if self.json {
             let _ = output::json(&experiments)?;

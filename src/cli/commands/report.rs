@@ -23,9 +23,10 @@ pub(in crate::cli) struct Report {
 
 impl Report {
     pub(super) async fn execute(self, context: &Context) -> Result<Exit, Error> {
-        let out = match self.output == Path::new("-") {
-            true => Download::new(output::data),
-            false => to_file(&self.output),
+        let out = if self.output == Path::new("-") {
+            Download::new(output::data)
+        } else {
+            to_file(&self.output)
         };
         let report = async |client: &Client, id| client.download(id, Text::Report, &out).await;
         let place = Place::new(&context.settings, &self.subject.place)?;

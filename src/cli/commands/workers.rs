@@ -21,9 +21,10 @@ pub(in crate::cli) struct Workers {
 impl Workers {
     pub(super) async fn execute(self, context: &Context) -> Result<Exit, Error> {
         let place = Place::new(&context.settings, &self.place)?;
-        let workers = match place.is_served() {
-            true => place.ask(Need::Read, async |client| client.workers().await).await?,
-            false => Vec::new(),
+        let workers = if place.is_served() {
+            place.ask(Need::Read, async |client| client.workers().await).await?
+        } else {
+            Vec::new()
         };
         if self.json {
             let _ = output::json(&workers)?;

@@ -121,8 +121,9 @@ fn champion(outcome: &Outcome) -> String {
 }
 
 fn name(run: &RunOutcome) -> String {
-    match run.variant.is_empty() {
-        true => format!("seed {}", run.seed),
-        false => format!("seed {} with {}", run.seed, line(&label(&run.variant), LABEL_WIDTH)),
+    if run.variant.is_empty() {
+        format!("seed {}", run.seed)
+    } else {
+        format!("seed {} with {}", run.seed, line(&label(&run.variant), LABEL_WIDTH))
     }
 }

@@ -45,17 +45,19 @@ pub(super) fn read_number(line: &[u8]) -> Option<f64> {
 }
 
 pub(super) fn finite(fitness: f64) -> Answer {
-    match fitness.is_finite() {
-        true => Ok(Score::new(fitness)),
-        false => Err(format!("the fitness is {fitness}")),
+    if fitness.is_finite() {
+        Ok(Score::new(fitness))
+    } else {
+        Err(format!("the fitness is {fitness}"))
     }
 }
 
 fn malformed(line: &[u8], error: &serde_json::Error) -> String {
     let text = printable(&line[..line.len().min(ERROR_BYTES)]);
-    let advice = match ["NaN", "nan", "Infinity", "inf"].iter().any(|word| text.contains(word)) {
-        true => "; JSON has no NaN or infinity",
-        false => "",
+    let advice = if ["NaN", "nan", "Infinity", "inf"].iter().any(|word| text.contains(word)) {
+        "; JSON has no NaN or infinity"
+    } else {
+        ""
     };
     format!("the answer is malformed ({error}{advice}): {}", clip(&text, ERROR_BYTES))
 }

@@ -126,9 +126,10 @@ impl Outside {
         if let Some(answer) = answer {
             self.program.note_answer();
             let score = answer.map_err(|cause| Fault::Failed(child.heard.explain(&cause)));
-            match child.can_take_another() {
-                true => self.kept = Some(child),
-                false => self.end(&mut child),
+            if child.can_take_another() {
+                self.kept = Some(child);
+            } else {
+                self.end(&mut child);
             }
             return score;
         }

@@ -124,9 +124,10 @@ impl Heard {
 
     /// A failure's message.
     pub(super) fn explain(&self, cause: &str) -> String {
-        match self.log.is_empty() {
-            true => cause.to_owned(),
-            false => format!("{cause}; its last lines:\n{}", self.last_lines()),
+        if self.log.is_empty() {
+            cause.to_owned()
+        } else {
+            format!("{cause}; its last lines:\n{}", self.last_lines())
         }
     }
 }

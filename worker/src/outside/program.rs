@@ -52,9 +52,10 @@ impl Program {
 
     /// The fault of a child that exited or could not start.
     pub(super) fn unanswered(&self, message: String) -> Fault {
-        match self.answered.load(Ordering::Relaxed) {
-            true => Fault::Failed(message),
-            false => Fault::NeverAnswered(message),
+        if self.answered.load(Ordering::Relaxed) {
+            Fault::Failed(message)
+        } else {
+            Fault::NeverAnswered(message)
         }
     }
 

@@ -102,16 +102,19 @@ impl<'a> Analysis<'a> {
         let runs =
             || self.variants.iter().map(|(_, curves)| curves.runs()).filter(|runs| *runs > 0);
         let (fewest, most) = (runs().min().unwrap_or(0), runs().max().unwrap_or(0));
-        let runs = match fewest == most {
-            true => text::counted(most as u64, "run"),
-            false => format!("{fewest} to {most} runs"),
+        let runs = if fewest == most {
+            text::counted(most as u64, "run")
+        } else {
+            format!("{fewest} to {most} runs")
         };
         let each = if self.variants.len() > 1 { " for each variant" } else { "" };
         let seeds = text::count(self.plan.seeds.len() as u64);
-        match self.variants.iter().any(|(_, curves)| curves.is_sample) {
-            true => format!("Median and quartiles of a sample: the first {runs} of {seeds}{each}."),
-            false if most > 1 => format!("Median and quartiles of {runs}{each}."),
-            false => format!("One run{each}."),
+        if self.variants.iter().any(|(_, curves)| curves.is_sample) {
+            format!("Median and quartiles of a sample: the first {runs} of {seeds}{each}.")
+        } else if most > 1 {
+            format!("Median and quartiles of {runs}{each}.")
+        } else {
+            format!("One run{each}.")
         }
     }
 }

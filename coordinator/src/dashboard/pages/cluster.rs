@@ -95,9 +95,10 @@ fn batches(Timeline { now, mut rows }: Timeline, page: Option<usize>) -> Markup 
     let is_large = rows.len() > WORKERS_ON_A_PAGE;
     rows.sort_by_key(|worker| (!(is_large && worker.lost), worker.id));
     let pager = Pager::new(page, WORKERS_ON_A_PAGE, rows.len());
-    let chart = match rows.is_empty() {
-        true => Err("Each slot of a worker gets a row here, with a bar for its batches."),
-        false => Ok(timeline::chart(now, &rows[pager.range()])),
+    let chart = if rows.is_empty() {
+        Err("Each slot of a worker gets a row here, with a bar for its batches.")
+    } else {
+        Ok(timeline::chart(now, &rows[pager.range()]))
     };
     let links = pager.links("the timeline", |page| format!("/?page={page}#timeline"));
     let note = "A row for each slot. Batches that follow closely are one bar, \
@@ -161,9 +162,10 @@ fn worker_list(workers: &[WorkerStatus], page: Option<usize>, join: &str) -> Mar
         "Evaluators",
         "Version",
     ];
-    let content = match workers.is_empty() {
-        true => empty("No worker is connected, so nothing can run. To start one:", Some(join)),
-        false => table(&headings, rows),
+    let content = if workers.is_empty() {
+        empty("No worker is connected, so nothing can run. To start one:", Some(join))
+    } else {
+        table(&headings, rows)
     };
     card(
         "workers",

@@ -96,9 +96,10 @@ pub(super) fn done(progress: &Progress) -> f64 {
 /// If the rest goes at the pace so far, and no run stops early.
 pub(super) fn time_left(progress: &Progress) -> String {
     let Progress { done, state, usage, .. } = *progress;
-    match state == evoherd_shared::status::State::Running && done > 0.0 {
-        true => text::duration((usage.seconds * (1.0 - done) / done).ceil()),
-        false => text::NONE.to_owned(),
+    if state == evoherd_shared::status::State::Running && done > 0.0 {
+        text::duration((usage.seconds * (1.0 - done) / done).ceil())
+    } else {
+        text::NONE.to_owned()
     }
 }
 

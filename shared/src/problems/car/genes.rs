@@ -52,9 +52,10 @@ pub(super) fn mutate(genome: &mut [u8], generator: &mut Generator) {
     let (word, bit) = (word(genome), generator.below(BITS));
     let (shift, width) = FIELDS[FIELDS.partition_point(|&(shift, _)| shift > bit)];
     let largest = (1 << width) - 1;
-    let change = match generator.chance(0.5) {
-        true => generator.between(1, largest),
-        false => generator.between(1, LARGEST_NUDGE.min(largest)) * [1, -1][generator.below(2)],
+    let change = if generator.chance(0.5) {
+        generator.between(1, largest)
+    } else {
+        generator.between(1, LARGEST_NUDGE.min(largest)) * [1, -1][generator.below(2)]
     };
     let value = (i64::from(word >> shift) + change) & largest;
     let word = word & !((largest as u32) << shift) | (value as u32) << shift;

@@ -44,9 +44,10 @@ impl Outline {
     #[inline(always)]
     fn clearance(&self, disc: &Disc, at: Point, way: Point) -> f64 {
         let (along, aside) = (way.dot(disc.centre - at), way.cross(disc.centre - at));
-        match aside.abs() > self.side + disc.radius || along < -self.back - disc.radius {
-            true => f64::INFINITY,
-            false => along - self.front - disc.radius,
+        if aside.abs() > self.side + disc.radius || along < -self.back - disc.radius {
+            f64::INFINITY
+        } else {
+            along - self.front - disc.radius
         }
     }
 }

@@ -85,17 +85,19 @@ impl Course {
 
     #[inline]
     pub(super) fn fitness(&self, walk: &Walk) -> f64 {
-        match walk.has_arrived() {
-            true => self.fitness_on_arrival(walk.length),
-            false => 1.0 / (1.0 + walk.nearest),
+        if walk.has_arrived() {
+            self.fitness_on_arrival(walk.length)
+        } else {
+            1.0 / (1.0 + walk.nearest)
         }
     }
 
     #[inline]
     pub(super) fn fitness_on_arrival(&self, length: Length) -> f64 {
-        match self.start == self.goal {
-            true => 2.0,
-            false => 1.0 + self.start.distance(self.goal).value() / length.value(),
+        if self.start == self.goal {
+            2.0
+        } else {
+            1.0 + self.start.distance(self.goal).value() / length.value()
         }
     }
 }

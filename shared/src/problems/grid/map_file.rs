@@ -64,12 +64,13 @@ fn read_header<'a>(
         }
         has_begun = true;
     }
-    Err(match has_begun {
-        true => FileError::new(last_line, "the file ends before the line `map`"),
-        false => FileError::new(
+    Err(if has_begun {
+        FileError::new(last_line, "the file ends before the line `map`")
+    } else {
+        FileError::new(
             1,
             "a map begins with the lines `type octile`, `height H`, `width W` and `map`",
-        ),
+        )
     })
 }
 
@@ -85,9 +86,10 @@ fn set_side(side: &mut Option<usize>, name: &str, value: &str) -> Result<(), Str
 fn size(width: Option<usize>, height: Option<usize>) -> Result<(usize, usize), String> {
     let width = width.ok_or("the header gives no width")?;
     let height = height.ok_or("the header gives no height")?;
-    match width.saturating_mul(height) <= MOST_CELLS {
-        true => Ok((width, height)),
-        false => Err(format!("a map has at most {MOST_CELLS} cells, not {width} x {height}")),
+    if width.saturating_mul(height) <= MOST_CELLS {
+        Ok((width, height))
+    } else {
+        Err(format!("a map has at most {MOST_CELLS} cells, not {width} x {height}"))
     }
 }
 

@@ -54,12 +54,10 @@ pub(super) fn read(text: &str) -> Result<Vec<Case>, FileError> {
             cases.push(read_case(&fields, &order, line).map_err(fail)?);
         }
     }
-    match cases.is_empty() {
-        true => Err(FileError::new(
-            1,
-            format!("there is no case; expected rows of: {}", COLUMNS.join(" ")),
-        )),
-        false => Ok(cases),
+    if cases.is_empty() {
+        Err(FileError::new(1, format!("there is no case; expected rows of: {}", COLUMNS.join(" "))))
+    } else {
+        Ok(cases)
     }
 }
 
@@ -80,9 +78,10 @@ fn first_line(text: &str, position: &csv::Position) -> usize {
 /// The fields that hold something. An editor may have put spaces for some of the tabs.
 fn fields(record: &csv::StringRecord) -> Vec<&str> {
     let fields: Vec<_> = record.iter().map(str::trim).filter(|field| !field.is_empty()).collect();
-    match fields.len() < COLUMNS.len() {
-        true => fields.into_iter().flat_map(str::split_whitespace).collect(),
-        false => fields,
+    if fields.len() < COLUMNS.len() {
+        fields.into_iter().flat_map(str::split_whitespace).collect()
+    } else {
+        fields
     }
 }
 

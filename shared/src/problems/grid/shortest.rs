@@ -71,9 +71,10 @@ impl Search<'_> {
         while self.map.allows_at(cell, step) {
             let before = cell;
             (cell, count) = (cell.wrapping_add_signed(stride), count + 1);
-            let may_turn = match step.is_diagonal() {
-                true => parts.iter().any(|part| self.jump(cell, *part).is_some()),
-                false => sides.iter().any(|side| self.opens(before, cell, *side)),
+            let may_turn = if step.is_diagonal() {
+                parts.iter().any(|part| self.jump(cell, *part).is_some())
+            } else {
+                sides.iter().any(|side| self.opens(before, cell, *side))
             };
             if may_turn || cell == self.goal {
                 return Some(count);
@@ -114,9 +115,12 @@ mod tests {
             let mut generator = Generator::new(seed);
             let [width, height] = [(); 2].map(|()| 1 + generator.below(24));
             let clutter = generator.unit() * 0.4;
-            let terrain = (0..width * height).map(|_| match generator.chance(clutter) {
-                true => [Terrain::Blocked, Terrain::Water][generator.below(2)],
-                false => Terrain::Land,
+            let terrain = (0..width * height).map(|_| {
+                if generator.chance(clutter) {
+                    [Terrain::Blocked, Terrain::Water][generator.below(2)]
+                } else {
+                    Terrain::Land
+                }
             });
             let map = &Map::new(width, terrain.collect());
             let [start, goal] = [(); 2].map(|()| Cell {

@@ -54,11 +54,10 @@ impl TileTroop {
         let [this_fab, best_fab] = [counts, best].map(|m| format!("{:.2}", self.position.fab(m)));
         lines.push(row(["FAB", "", "", "", &this_fab, &best_fab]));
         let (this, legal) = (notation::write(counts), self.moves.count());
-        lines.push(match best == counts {
-            true => format!("{this} is optimal (legal moves: {legal})"),
-            false => {
-                format!("{this} falls short of {} (legal moves: {legal})", notation::write(best))
-            }
+        lines.push(if best == counts {
+            format!("{this} is optimal (legal moves: {legal})")
+        } else {
+            format!("{this} falls short of {} (legal moves: {legal})", notation::write(best))
         });
         lines.join("\n")
     }

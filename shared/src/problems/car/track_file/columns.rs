@@ -165,12 +165,13 @@ fn check_shape(table: &Table, header: Option<&Row>) -> Result<(), FileError> {
     else {
         return Ok(());
     };
-    let fault = match row.length() < needed {
-        true if row.line == last.line => "the file is cut short",
-        false if table.separator == b',' => {
-            "ragged (decimal commas need semicolons between fields)"
-        }
-        _ => "ragged",
+    let is_short = row.length() < needed;
+    let fault = if is_short && row.line == last.line {
+        "the file is cut short"
+    } else if !is_short && table.separator == b',' {
+        "ragged (decimal commas need semicolons between fields)"
+    } else {
+        "ragged"
     };
     let (found, line) = (row.length(), model.line);
     let cause = format!("{fault}: line {line} has {expected} fields, and this one has {found}");
