@@ -1,8 +1,9 @@
 //! A handle on an experiment that a cluster has.
 
 use evoherd_shared::experiment::Source;
+use evoherd_shared::status::{ExperimentRef, Steer};
 
-use crate::client::{Client, Steer};
+use crate::client::Client;
 use crate::{Error, Outcome};
 
 /// An experiment that was submitted. It goes on if this is dropped.
@@ -49,6 +50,6 @@ impl Submission {
     }
 
     async fn steer(&self, steer: Steer) -> Result<(), Error> {
-        self.client.steer(self.id, steer).await.map(drop)
+        self.client.steer(ExperimentRef::Id(self.id), steer).await.map(drop)
     }
 }

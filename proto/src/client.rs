@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use evoherd_shared::experiment::Source;
 use evoherd_shared::files::Files;
-use evoherd_shared::status::{Progress, State, Usage, WorkerStatus};
+use evoherd_shared::status::{ExperimentRef, Progress, State, Usage, WorkerStatus};
 
 use crate::v1;
 
@@ -15,6 +15,22 @@ const STATES: [(State, v1::State); 6] = [
     (State::Failed, v1::State::Failed),
     (State::Cancelled, v1::State::Cancelled),
 ];
+
+/// The `id` by which a request asks for the newest experiment.
+const NEWEST: u64 = 0;
+
+/// The experiment that a request's `id` names.
+pub fn experiment_from_wire(id: u64) -> ExperimentRef {
+    if id == NEWEST { ExperimentRef::Newest } else { ExperimentRef::Id(id) }
+}
+
+/// The `id` by which a request names this experiment.
+pub fn experiment_to_wire(experiment: ExperimentRef) -> u64 {
+    match experiment {
+        ExperimentRef::Newest => NEWEST,
+        ExperimentRef::Id(id) => id,
+    }
+}
 
 impl v1::SubmitRequest {
     pub fn new(source: &Source, key: String) -> Self {

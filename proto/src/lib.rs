@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use evoherd_shared::limits::{self, MIB};
 
+pub use client::{experiment_from_wire, experiment_to_wire};
+
 /// The generated messages and services.
 pub mod v1 {
     tonic::include_proto!("evoherd.v1");

@@ -38,6 +38,28 @@ impl fmt::Display for State {
     }
 }
 
+/// Which experiment a request is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExperimentRef {
+    /// Whichever has the highest id when the request arrives. Users call it `last`.
+    Newest,
+    Id(u64),
+}
+
+/// A change that a user asks for in an experiment's course.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Steer {
+    Pause,
+    Resume,
+    Cancel,
+    Delete,
+    /// Raises the totals that are given.
+    Extend {
+        generations: Option<u32>,
+        seeds: Option<u64>,
+    },
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     pub id: u64,

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use evoherd_shared::status::ExperimentRef;
 use serde::Serialize;
 
 use crate::{Error, Experiment};
@@ -26,19 +27,18 @@ impl ExperimentFlags {
 #[derive(Args, Serialize)]
 pub(super) struct Subject {
     /// The experiment's number, or `last`
-    #[arg(value_parser = id)]
+    #[arg(value_name = "ID", value_parser = experiment)]
     #[serde(skip)]
-    pub(super) id: u64,
+    pub(super) experiment: ExperimentRef,
     #[command(flatten)]
     #[serde(flatten)]
     pub(super) place: PlaceFlags,
 }
 
-/// The API calls the newest experiment 0.
-fn id(text: &str) -> Result<u64, &'static str> {
+fn experiment(text: &str) -> Result<ExperimentRef, &'static str> {
     match (text, text.parse()) {
-        ("last", _) => Ok(0),
-        (_, Ok(id @ 1..)) => Ok(id),
+        ("last", _) => Ok(ExperimentRef::Newest),
+        (_, Ok(id @ 1..)) => Ok(ExperimentRef::Id(id)),
         _ => Err("expected a number from `evoherd list`, or `last`"),
     }
 }

@@ -1,7 +1,7 @@
 //! Setting an experiment going, following it to its end, and printing its results.
 
 use evoherd_shared::experiment::{Plan, Source};
-use evoherd_shared::status::{Progress, State};
+use evoherd_shared::status::{ExperimentRef, Progress, State, Steer};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -11,19 +11,19 @@ use super::output::{self, note};
 use super::place::{Need, Place, quoted};
 use super::settings::Settings;
 use super::{Context, Exit, show, sockets};
-use crate::client::{Client, Download, Steer, Text};
+use crate::client::{Client, Download, Text};
 use crate::{Error, LocalCluster, LocalClusterBuilder};
 
 pub(super) enum Start {
     Submit(Box<(Source, Plan)>),
-    Steer(u64, Steer),
+    Steer(ExperimentRef, Steer),
 }
 
 impl Start {
     async fn send(&self, client: &Client) -> Result<Progress, Error> {
         match self {
             Self::Submit(loaded) => client.submit(&loaded.0).await,
-            Self::Steer(id, steer) => client.steer(*id, *steer).await,
+            Self::Steer(experiment, steer) => client.steer(*experiment, *steer).await,
         }
     }
 }
@@ -62,7 +62,7 @@ pub(super) async fn start(
         }
         (false, _) => {
             note(format_args!("Experiment {} ({})", progress.id, progress.name));
-            return wait(context, place, progress.id, flags.json).await;
+            return wait(context, place, ExperimentRef::Id(progress.id), flags.json).await;
         }
     }
     Ok(Exit::Done)
@@ -72,20 +72,23 @@ pub(super) async fn start(
 pub(super) async fn wait(
     context: &Context,
     place: &Place<'_>,
-    id: u64,
+    experiment: ExperimentRef,
     json: bool,
 ) -> Result<Exit, Error> {
-    let (printer, watched) = (Printer::new(json), std::cell::Cell::new(id));
-    let following = place.ask_about(id, Need::Read, async |client, id| {
-        watched.set(id);
+    let (printer, watched) = (Printer::new(json), std::cell::Cell::new(experiment));
+    let following = place.ask_about(experiment, Need::Read, async |client, id| {
+        watched.set(ExperimentRef::Id(id));
         let progress = show::progress::watch(client, id).await?;
         printer.print(client, place, id).await.map(|()| progress)
     });
     match context.interrupt.catch(TIME_TO_STOP).run_until_cancelled(following).await {
-        Some(progress) => Ok(conclude(&progress?, &place.command("resume", watched.get()))),
+        Some(progress) => {
+            let progress = progress?;
+            Ok(conclude(&progress, &place.command("resume", progress.id)))
+        }
         None => {
-            if watched.get() != 0 {
-                let command = place.command("wait", watched.get());
+            if let ExperimentRef::Id(id) = watched.get() {
+                let command = place.command("wait", id);
                 note(format_args!("The experiment goes on. Follow it with: {command}"));
             }
             Ok(Exit::Interrupted)
@@ -102,7 +105,9 @@ async fn embed(
     let builder = builder(&context.settings)?;
     match &start {
         Start::Submit(loaded) => builder.require_all(&loaded.1)?,
-        Start::Steer(id, steer) => require_stored(place, &builder, *id, *steer).await?,
+        Start::Steer(experiment, steer) => {
+            require_stored(place, &builder, *experiment, *steer).await?
+        }
     }
     let interrupt = context.interrupt.catch(TIME_TO_STOP);
     sockets::allow_many();
@@ -157,7 +162,7 @@ fn builder(settings: &Settings) -> Result<LocalClusterBuilder, Error> {
 async fn require_stored(
     place: &Place<'_>,
     builder: &LocalClusterBuilder,
-    id: u64,
+    experiment: ExperimentRef,
     steer: Steer,
 ) -> Result<(), Error> {
     #[derive(Deserialize)]
@@ -165,8 +170,9 @@ async fn require_stored(
         state: State,
         settings: Value,
     }
-    let Stored { state, settings } =
-        place.ask_about(id, Need::Read, async |client, id| client.outcome(id).await).await?;
+    let Stored { state, settings } = place
+        .ask_about(experiment, Need::Read, async |client, id| client.outcome(id).await)
+        .await?;
     if matches!(steer, Steer::Resume) && !matches!(state, State::Paused | State::Failed) {
         return Ok(());
     }
@@ -238,12 +244,12 @@ impl Printer {
 /// What `pause`, `cancel` and `delete` do.
 pub(super) async fn steer(
     place: &Place<'_>,
-    id: u64,
+    experiment: ExperimentRef,
     steer: Steer,
     json: bool,
 ) -> Result<Exit, Error> {
-    let progress =
-        place.ask_about(id, Need::Change, async |client, id| client.steer(id, steer).await).await?;
+    let send = async |client: &Client, id| client.steer(ExperimentRef::Id(id), steer).await;
+    let progress = place.ask_about(experiment, Need::Change, send).await?;
     let Progress { id, name, state, .. } = &progress;
     let _ = match steer {
         _ if json => output::json(&progress),

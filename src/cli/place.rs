@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use evoherd_coordinator::{Mode, store};
 use evoherd_proto::dial::Target;
+use evoherd_shared::status::ExperimentRef;
 
 use super::flags::PlaceFlags;
 use super::output::note;
@@ -143,14 +144,15 @@ impl<'a> Place<'a> {
     /// As [`Place::ask`], about one experiment: `last` is looked up once.
     pub(super) async fn ask_about<T>(
         &self,
-        id: u64,
+        experiment: ExperimentRef,
         need: Need,
         work: impl AsyncFn(&Client, u64) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let id = Cell::new(id);
+        let experiment = Cell::new(experiment);
         self.ask(need, async |client| {
-            id.set(client.progress(id.get()).await?.id);
-            work(client, id.get()).await
+            let id = client.progress(experiment.get()).await?.id;
+            experiment.set(ExperimentRef::Id(id));
+            work(client, id).await
         })
         .await
     }

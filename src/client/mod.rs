@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use evoherd_proto::dial::{Connection, Target};
 use evoherd_proto::v1::coordinator_service_client::CoordinatorServiceClient;
-use evoherd_proto::{CLIENT_MESSAGE_BYTES, v1};
+use evoherd_proto::{CLIENT_MESSAGE_BYTES, experiment_to_wire, v1};
 use evoherd_shared::experiment::Source;
-use evoherd_shared::status::{Progress, WorkerStatus};
+use evoherd_shared::status::{ExperimentRef, Progress, Steer, WorkerStatus};
 use serde::de::DeserializeOwned;
 use tonic::{Status, Streaming};
 use tonic_health::pb::health_check_response::ServingStatus;
@@ -25,15 +25,6 @@ use crate::Error;
 pub(crate) struct Client {
     connection: Connection,
     retry: Retry,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Steer {
-    Pause,
-    Resume,
-    Cancel,
-    Delete,
-    Extend { generations: Option<u32>, seeds: Option<u64> },
 }
 
 /// A text that the coordinator sends in pieces.
@@ -74,8 +65,9 @@ impl Client {
         self.retry.run(submit).await
     }
 
-    /// Here, and only here, `id` may be 0 for the newest, which may be another at the next try.
-    pub(crate) async fn progress(&self, id: u64) -> Result<Progress, Error> {
+    /// The answer gives the id for further calls, since the newest experiment may change meanwhile.
+    pub(crate) async fn progress(&self, experiment: ExperimentRef) -> Result<Progress, Error> {
+        let id = experiment_to_wire(experiment);
         let first = || async {
             next_progress(&mut self.api().watch(v1::WatchRequest { id }).await?.into_inner()).await
         };
@@ -102,8 +94,12 @@ impl Client {
         self.retry.run(watch).await
     }
 
-    pub(crate) async fn steer(&self, id: u64, steer: Steer) -> Result<Progress, Error> {
-        let before = self.progress(id).await?;
+    pub(crate) async fn steer(
+        &self,
+        experiment: ExperimentRef,
+        steer: Steer,
+    ) -> Result<Progress, Error> {
+        let before = self.progress(experiment).await?;
         let id = before.id;
         let call = || async {
             let mut api = self.api();

@@ -4,16 +4,17 @@ use std::io;
 use std::pin::Pin;
 
 use evoherd_proto::v1::coordinator_service_server::CoordinatorService;
-use evoherd_proto::v1::{self};
+use evoherd_proto::{experiment_from_wire, v1};
 use evoherd_shared::experiment::Source;
 use evoherd_shared::limits;
+use evoherd_shared::status::Steer;
 use tokio::sync::{Semaphore, mpsc};
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_stream::{Stream, StreamExt};
 use tonic::{Request, Response, Status};
 
 use super::pieces;
-use crate::engine::{Engine, Refusal, Steer};
+use crate::engine::{Engine, Refusal};
 use crate::results::{Format, Results, ResultsError, Table};
 
 type Answer<T> = Result<Response<T>, Status>;
@@ -26,7 +27,7 @@ pub(super) struct Clients(pub(super) Engine);
 
 impl Clients {
     async fn steer(&self, id: u64, steer: Steer) -> Result<Option<v1::Progress>, Status> {
-        Ok(Some(self.0.steer(id, steer).await?.into()))
+        Ok(Some(self.0.steer(experiment_from_wire(id), steer).await?.into()))
     }
 
     /// Streams what `write` makes of an experiment's results.
@@ -36,7 +37,8 @@ impl Clients {
         write: impl FnOnce(&Results, &mut dyn io::Write) -> Result<(), ResultsError> + Send + 'static,
         wrap: fn(String) -> T,
     ) -> Answer<Many<T>> {
-        let (progress, folder) = (self.0.saved(id).await?, self.0.folder().to_owned());
+        let (progress, folder) =
+            (self.0.saved(experiment_from_wire(id)).await?, self.0.folder().to_owned());
         let text = pieces::stream(move |out| write(&Results::open(&folder, progress)?, out));
         Ok(Response::new(Box::pin(text.map(move |piece| piece.map(wrap)))))
     }
@@ -77,7 +79,7 @@ impl CoordinatorService for Clients {
     }
 
     async fn watch(&self, request: Request<v1::WatchRequest>) -> Answer<Self::WatchStream> {
-        let mut changes = self.0.watch(request.get_ref().id).await?;
+        let mut changes = self.0.watch(experiment_from_wire(request.get_ref().id)).await?;
         // A slow reader misses steps in between, and holds up nobody.
         let (out, stream) = mpsc::channel(1);
         tokio::spawn(async move {

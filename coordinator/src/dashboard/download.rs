@@ -5,6 +5,7 @@ use std::io::Write;
 use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
+use evoherd_shared::status::ExperimentRef;
 use http::StatusCode;
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use maud::{Markup, html};
@@ -75,8 +76,10 @@ pub(super) async fn file(
     let file = File::named(&name).ok_or_else(Fault::no_page)?;
     let id = dashboard.progress(&id).await?.id;
     let permit = dashboard.renders.downloads.enter().await?;
-    let (progress, folder) =
-        (dashboard.engine.saved(id).await?, dashboard.engine.folder().to_owned());
+    let (progress, folder) = (
+        dashboard.engine.saved(ExperimentRef::Id(id)).await?,
+        dashboard.engine.folder().to_owned(),
+    );
     let mut pieces = pieces::stream(move |out| {
         let _permit = permit;
         file.write(&Results::open(&folder, progress)?, out)

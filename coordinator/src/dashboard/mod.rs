@@ -19,12 +19,14 @@ mod report;
 mod session;
 mod text;
 
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
+use evoherd_shared::status::{ExperimentRef, Progress};
 
 pub(crate) use report::write_report;
 
@@ -86,8 +88,12 @@ fn number<T: std::str::FromStr>(text: &str) -> Result<T, Fault> {
 
 impl Dashboard {
     /// The experiment that a path names, by its number or as `last`.
-    async fn progress(&self, id: &str) -> Result<evoherd_shared::status::Progress, Fault> {
-        let id = if id == "last" { 0 } else { number::<std::num::NonZeroU64>(id)?.get() };
-        Ok(self.engine.progress(id).await?)
+    async fn progress(&self, id: &str) -> Result<Progress, Fault> {
+        let experiment = if id == "last" {
+            ExperimentRef::Newest
+        } else {
+            ExperimentRef::Id(number::<NonZeroU64>(id)?.get())
+        };
+        Ok(self.engine.progress(experiment).await?)
     }
 }

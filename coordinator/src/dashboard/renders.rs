@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use evoherd_shared::status::Progress;
+use evoherd_shared::status::{ExperimentRef, Progress};
 use http::{StatusCode, Uri};
 use maud::Markup;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -106,7 +106,11 @@ pub(super) async fn stored(
     let of = if progress.state.is_active() {
         progress.clone()
     } else {
-        dashboard.engine.saved(progress.id).await.unwrap_or_else(|_| progress.clone())
+        dashboard
+            .engine
+            .saved(ExperimentRef::Id(progress.id))
+            .await
+            .unwrap_or_else(|_| progress.clone())
     };
     let shared = dashboard.clone();
     let job = move || {

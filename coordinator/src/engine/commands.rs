@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use evoherd_shared::experiment::{Plan, Source};
-use evoherd_shared::status::{Progress, State};
+use evoherd_shared::status::{ExperimentRef, Progress, State, Steer};
 use tokio::sync::watch;
 
+use super::Refusal;
 use super::reactor::Reactor;
-use super::{Refusal, Steer};
 use crate::Mode;
 use crate::store::Change;
 
@@ -53,9 +53,13 @@ impl Reactor {
         self.find(id)
     }
 
-    pub(super) fn steer(&mut self, id: u64, steer: Steer) -> Result<Progress, Refusal> {
+    pub(super) fn steer(
+        &mut self,
+        experiment: ExperimentRef,
+        steer: Steer,
+    ) -> Result<Progress, Refusal> {
         self.check_writable()?;
-        let progress = self.find(id)?;
+        let progress = self.watch(experiment)?.borrow().clone();
         let Progress { id, state, .. } = progress;
         let refuse =
             |advice: &str| Err(Refusal::Conflict(format!("experiment {id} is {state}{advice}")));
@@ -114,7 +118,7 @@ impl Reactor {
             ));
         }
         self.check_room(id)?;
-        let plan = self.reader.plan(id)?.ok_or_else(|| missing(id))?;
+        let plan = self.reader.plan(id)?.ok_or_else(|| missing(ExperimentRef::Id(id)))?;
         let plan = plan
             .extended(generations, seeds)
             .map_err(|error| Refusal::Invalid(error.to_string()))?;
@@ -152,8 +156,8 @@ impl Reactor {
         Ok(self.listed.values().map(|progress| progress.borrow().clone()).collect())
     }
 
-    pub(super) fn saved(&mut self, id: u64) -> Result<Progress, Refusal> {
-        let id = self.find(id)?.id;
+    pub(super) fn saved(&mut self, experiment: ExperimentRef) -> Result<Progress, Refusal> {
+        let id = self.watch(experiment)?.borrow().id;
         // However often clients ask, saving for them takes a twentieth of the time at most.
         let rested = |then| self.now() >= then + 20 * self.saver.last_took;
         if self.active.get(&id).is_some_and(|experiment| experiment.saved_at.is_none_or(rested)) {
@@ -164,14 +168,20 @@ impl Reactor {
         self.find(id)
     }
 
-    pub(super) fn watch(&mut self, id: u64) -> Result<watch::Receiver<Progress>, Refusal> {
+    pub(super) fn watch(
+        &mut self,
+        experiment: ExperimentRef,
+    ) -> Result<watch::Receiver<Progress>, Refusal> {
         self.refresh()?;
-        let listed = if id == 0 { self.listed.values().next_back() } else { self.listed.get(&id) };
-        listed.map(watch::Sender::subscribe).ok_or_else(|| missing(id))
+        let listed = match experiment {
+            ExperimentRef::Newest => self.listed.values().next_back(),
+            ExperimentRef::Id(id) => self.listed.get(&id),
+        };
+        listed.map(watch::Sender::subscribe).ok_or_else(|| missing(experiment))
     }
 
     fn find(&mut self, id: u64) -> Result<Progress, Refusal> {
-        Ok(self.watch(id)?.borrow().clone())
+        Ok(self.watch(ExperimentRef::Id(id))?.borrow().clone())
     }
 
     /// Another process may write the folder that a read-only coordinator shows.
@@ -208,10 +218,9 @@ impl Reactor {
     }
 }
 
-fn missing(id: u64) -> Refusal {
-    Refusal::NotFound(if id == 0 {
-        "there is no experiment yet".to_owned()
-    } else {
-        format!("there is no experiment {id}")
+fn missing(experiment: ExperimentRef) -> Refusal {
+    Refusal::NotFound(match experiment {
+        ExperimentRef::Newest => "there is no experiment yet".to_owned(),
+        ExperimentRef::Id(id) => format!("there is no experiment {id}"),
     })
 }

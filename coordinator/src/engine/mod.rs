@@ -29,7 +29,7 @@ use std::time::Duration;
 
 use evoherd_proto::v1;
 use evoherd_shared::experiment::{Plan, Source};
-use evoherd_shared::status::{Progress, WorkerStatus};
+use evoherd_shared::status::{ExperimentRef, Progress, Steer, WorkerStatus};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -48,7 +48,7 @@ use reactor::Reactor;
 const EVENTS: usize = 256;
 const TICK: Duration = Duration::from_millis(100);
 
-/// Wherever a method takes an id, 0 means the newest experiment.
+/// A handle to the engine's thread.
 #[derive(Clone)]
 pub(crate) struct Engine {
     events: mpsc::Sender<Event>,
@@ -88,15 +88,6 @@ impl From<StoreError> for Refusal {
     fn from(error: StoreError) -> Self {
         Self::Store(error.to_string())
     }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Steer {
-    Pause,
-    Resume,
-    Cancel,
-    Delete,
-    Extend { generations: Option<u32>, seeds: Option<u64> },
 }
 
 impl Engine {
@@ -146,8 +137,12 @@ impl Engine {
         self.call(move |reactor| reactor.submit(key, source, plan)).await?
     }
 
-    pub(crate) async fn steer(&self, id: u64, steer: Steer) -> Result<Progress, Refusal> {
-        self.call(move |reactor| reactor.steer(id, steer)).await?
+    pub(crate) async fn steer(
+        &self,
+        experiment: ExperimentRef,
+        steer: Steer,
+    ) -> Result<Progress, Refusal> {
+        self.call(move |reactor| reactor.steer(experiment, steer)).await?
     }
 
     /// Oldest first.
@@ -156,17 +151,20 @@ impl Engine {
     }
 
     /// The store may be a second behind it.
-    pub(crate) async fn progress(&self, id: u64) -> Result<Progress, Refusal> {
-        Ok(self.watch(id).await?.borrow().clone())
+    pub(crate) async fn progress(&self, experiment: ExperimentRef) -> Result<Progress, Refusal> {
+        Ok(self.watch(experiment).await?.borrow().clone())
     }
 
     /// The progress, once the store has caught up with it.
-    pub(crate) async fn saved(&self, id: u64) -> Result<Progress, Refusal> {
-        self.call(move |reactor| reactor.saved(id)).await?
+    pub(crate) async fn saved(&self, experiment: ExperimentRef) -> Result<Progress, Refusal> {
+        self.call(move |reactor| reactor.saved(experiment)).await?
     }
 
-    pub(crate) async fn watch(&self, id: u64) -> Result<watch::Receiver<Progress>, Refusal> {
-        self.call(move |reactor| reactor.watch(id)).await?
+    pub(crate) async fn watch(
+        &self,
+        experiment: ExperimentRef,
+    ) -> Result<watch::Receiver<Progress>, Refusal> {
+        self.call(move |reactor| reactor.watch(experiment)).await?
     }
 
     pub(crate) async fn workers(&self) -> Result<Vec<WorkerStatus>, Refusal> {

@@ -56,6 +56,6 @@ impl Export {
         let (text, out) = (Text::Export(table, format), Download::new(output::data));
         let export = async |client: &Client, id| client.download(id, text, &out).await;
         let place = Place::new(&context.settings, &self.subject.place)?;
-        place.ask_about(self.subject.id, Need::Read, export).await.map(|()| Exit::Done)
+        place.ask_about(self.subject.experiment, Need::Read, export).await.map(|()| Exit::Done)
     }
 }

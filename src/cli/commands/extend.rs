@@ -1,9 +1,10 @@
+use evoherd_shared::status::Steer;
+
 use crate::Error;
 use crate::cli::flags::{FollowFlags, Subject};
 use crate::cli::follow::{self, Start};
 use crate::cli::place::Place;
 use crate::cli::{Context, Exit};
-use crate::client::Steer;
 
 /// Raises an experiment's generations or seeds, and goes on with it
 ///
@@ -29,7 +30,7 @@ impl Extend {
     pub(super) async fn execute(self, context: &Context) -> Result<Exit, Error> {
         let Self { generations, seeds, subject, follow } = self;
         let place = Place::new(&context.settings, &subject.place)?;
-        let start = Start::Steer(subject.id, Steer::Extend { generations, seeds });
+        let start = Start::Steer(subject.experiment, Steer::Extend { generations, seeds });
         follow::start(context, &place, start, &follow).await
     }
 }

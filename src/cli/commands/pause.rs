@@ -1,8 +1,9 @@
+use evoherd_shared::status::Steer;
+
 use crate::Error;
 use crate::cli::flags::Subject;
 use crate::cli::place::Place;
 use crate::cli::{Context, Exit, follow};
-use crate::client::Steer;
 
 /// Saves an experiment and takes its work from the workers, until it is resumed
 #[derive(clap::Args, serde::Serialize)]
@@ -18,6 +19,6 @@ pub(in crate::cli) struct Pause {
 impl Pause {
     pub(super) async fn execute(self, context: &Context) -> Result<Exit, Error> {
         let place = Place::new(&context.settings, &self.subject.place)?;
-        follow::steer(&place, self.subject.id, Steer::Pause, self.json).await
+        follow::steer(&place, self.subject.experiment, Steer::Pause, self.json).await
     }
 }

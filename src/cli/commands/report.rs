@@ -30,7 +30,7 @@ impl Report {
         };
         let report = async |client: &Client, id| client.download(id, Text::Report, &out).await;
         let place = Place::new(&context.settings, &self.subject.place)?;
-        place.ask_about(self.subject.id, Need::Read, report).await.map(|()| Exit::Done)
+        place.ask_about(self.subject.experiment, Need::Read, report).await.map(|()| Exit::Done)
     }
 }
 

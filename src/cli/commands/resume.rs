@@ -1,9 +1,10 @@
+use evoherd_shared::status::Steer;
+
 use crate::Error;
 use crate::cli::flags::{FollowFlags, Subject};
 use crate::cli::follow::{self, Start};
 use crate::cli::place::Place;
 use crate::cli::{Context, Exit};
-use crate::client::Steer;
 
 /// Goes on with a paused experiment, to the results that it would have had without the pause
 #[derive(clap::Args, serde::Serialize)]
@@ -19,7 +20,7 @@ pub(in crate::cli) struct Resume {
 impl Resume {
     pub(super) async fn execute(self, context: &Context) -> Result<Exit, Error> {
         let place = Place::new(&context.settings, &self.subject.place)?;
-        let start = Start::Steer(self.subject.id, Steer::Resume);
+        let start = Start::Steer(self.subject.experiment, Steer::Resume);
         follow::start(context, &place, start, &self.follow).await
     }
 }

@@ -20,6 +20,6 @@ impl Status {
         let place = Place::new(&context.settings, &self.subject.place)?;
         let printer = Printer::new(self.json);
         let print = async |client: &_, id| printer.print(client, &place, id).await;
-        place.ask_about(self.subject.id, Need::Read, print).await.map(|()| Exit::Done)
+        place.ask_about(self.subject.experiment, Need::Read, print).await.map(|()| Exit::Done)
     }
 }

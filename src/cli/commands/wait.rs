@@ -20,6 +20,6 @@ pub(in crate::cli) struct Wait {
 impl Wait {
     pub(super) async fn execute(self, context: &Context) -> Result<Exit, Error> {
         let place = Place::new(&context.settings, &self.subject.place)?;
-        follow::wait(context, &place, self.subject.id, self.json).await
+        follow::wait(context, &place, self.subject.experiment, self.json).await
     }
 }

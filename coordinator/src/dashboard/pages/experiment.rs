@@ -4,7 +4,7 @@ use axum::extract::{Path, State};
 use axum::response::Redirect;
 use evoherd_shared::experiment::Record;
 use evoherd_shared::outcome::Outcome;
-use evoherd_shared::status::{self, Progress};
+use evoherd_shared::status::{self, ExperimentRef, Progress, Steer};
 use http::Uri;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,6 @@ use super::{comparison, details, run};
 use crate::dashboard::layout::{Page, Section};
 use crate::dashboard::parts::{Pager, badge, card, meter, switch, table, tile, trouble};
 use crate::dashboard::{Fault, Shared, download, film, query, renders, text};
-use crate::engine::Steer;
 use crate::results::{Results, ResultsError};
 use crate::store::RunKey;
 
@@ -76,7 +75,7 @@ pub(crate) async fn steer(
         _ => return Err(Fault::no_page()),
     };
     let id = dashboard.progress(&id).await?.id;
-    dashboard.engine.steer(id, steer).await?;
+    dashboard.engine.steer(ExperimentRef::Id(id), steer).await?;
     Ok(Redirect::to(&format!("/experiments/{id}")))
 }
 
