@@ -62,7 +62,7 @@ pub(super) struct PlaceFlags {
 
 #[derive(Args, Serialize)]
 pub(super) struct CredentialFlags {
-    /// A file that holds the coordinator's token; or set EVOHERD_TOKEN
+    /// A file that holds the coordinator's token; overrides EVOHERD_TOKEN
     #[arg(long, value_name = "FILE")]
     token_file: Option<String>,
     /// The PEM certificate of the authority that signed an https coordinator's
@@ -70,8 +70,25 @@ pub(super) struct CredentialFlags {
     tls_ca: Option<String>,
 }
 
+/// For the commands that serve a data folder.
 #[derive(Args, Serialize)]
-pub(super) struct AdmissionFlags {
+pub(super) struct ServerFlags {
+    /// HOST:PORT for gRPC and the dashboard; port 0 takes a free one [default: 127.0.0.1:7433]
+    #[arg(long, value_name = "ADDR")]
+    pub(super) listen: Option<String>,
+    /// The data folder [default: ./evoherd-data]
+    #[arg(long, value_name = "DIR")]
+    data: Option<String>,
+    /// A file that holds the token, which any address but loopback needs; overrides EVOHERD_TOKEN
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    admission: AdmissionFlags,
+}
+
+#[derive(Args, Serialize)]
+struct AdmissionFlags {
     /// Listens beyond loopback with no token, so that anyone who can connect may do anything
     #[arg(long)]
     allow_anonymous: bool,

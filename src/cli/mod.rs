@@ -31,7 +31,7 @@ const MOST_RUNTIME_THREADS: u32 = 4;
 struct Arguments {
     #[command(subcommand)]
     command: Command,
-    /// A TOML file of settings, under EVOHERD_* variables and flags
+    /// A TOML file of settings; EVOHERD_* variables and flags override it
     #[arg(long, global = true, value_name = "FILE", help_heading = "Process")]
     config: Option<PathBuf>,
     /// How logs are written to stderr; RUST_LOG chooses which [default: text]

@@ -45,7 +45,8 @@ pub(super) struct Settings {
     #[serde(deserialize_with = "one_or_more")]
     evaluator_once: Vec<String>,
     pub(super) log_format: Option<LogFormat>,
-    /// `EVOHERD_TOKEN`, unless a flag names a file. No flag or settings file holds the secret itself.
+    /// The value of `EVOHERD_TOKEN`, unless `--token-file` overrides it. No flag or settings file
+    /// holds the secret itself.
     #[serde(skip)]
     token: Option<String>,
 }

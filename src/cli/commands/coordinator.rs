@@ -1,6 +1,6 @@
 use evoherd_coordinator::Mode;
 
-use crate::cli::flags::AdmissionFlags;
+use crate::cli::flags::ServerFlags;
 use crate::cli::interrupt::TIME_TO_STOP;
 use crate::cli::{Context, Exit, sockets};
 use crate::{Error, cluster};
@@ -11,18 +11,9 @@ use crate::{Error, cluster};
 /// and exits within 10 s.
 #[derive(clap::Args, serde::Serialize)]
 pub(in crate::cli) struct Coordinator {
-    /// HOST:PORT for gRPC and the dashboard; port 0 takes a free one [default: 127.0.0.1:7433]
-    #[arg(long, value_name = "ADDR")]
-    listen: Option<String>,
-    /// The data folder [default: ./evoherd-data]
-    #[arg(long, value_name = "DIR")]
-    data: Option<String>,
-    /// A file that holds the token, which any address but loopback needs; or set EVOHERD_TOKEN
-    #[arg(long, value_name = "FILE")]
-    token_file: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
-    admission: AdmissionFlags,
+    server: ServerFlags,
     /// The PEM certificate chain to serve TLS with
     #[arg(long, value_name = "FILE")]
     tls_cert: Option<String>,

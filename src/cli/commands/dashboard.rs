@@ -1,6 +1,6 @@
 use evoherd_coordinator::{Mode, store};
 
-use crate::cli::flags::AdmissionFlags;
+use crate::cli::flags::ServerFlags;
 use crate::cli::interrupt::TIME_TO_STOP;
 use crate::cli::{Context, Exit, output};
 use crate::{Error, cluster};
@@ -11,18 +11,9 @@ use crate::{Error, cluster};
 /// this prints that address and exits.
 #[derive(clap::Args, serde::Serialize)]
 pub(in crate::cli) struct Dashboard {
-    /// HOST:PORT; port 0 takes a free one [default: 127.0.0.1:7433]
-    #[arg(long, value_name = "ADDR")]
-    listen: Option<String>,
-    /// The data folder [default: ./evoherd-data]
-    #[arg(long, value_name = "DIR")]
-    data: Option<String>,
-    /// A file that holds the token, which any address but loopback needs; or set EVOHERD_TOKEN
-    #[arg(long, value_name = "FILE")]
-    token_file: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
-    admission: AdmissionFlags,
+    server: ServerFlags,
 }
 
 impl Dashboard {
@@ -32,7 +23,7 @@ impl Dashboard {
             output::note(format_args!(
                 "Process {process} owns {shown}, and shows it live at {url}/"
             ));
-            if self.listen.is_none() {
+            if self.server.listen.is_none() {
                 return output::lines(format_args!("{url}/")).map(|_| Exit::Done);
             }
         } else if !store::exists(folder) {
