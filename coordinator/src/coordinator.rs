@@ -2,6 +2,7 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
+use std::pin::Pin;
 
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -88,7 +89,16 @@ pub struct Coordinator {
 }
 
 impl Coordinator {
-    pub async fn start(settings: Settings) -> Result<Self, StartError> {
+    /// The future is boxed so that the server is compiled in this crate, at its optimisation level.
+    /// An `async fn` is compiled in the crate that awaits it.
+    #[inline(never)]
+    pub fn start(
+        settings: Settings,
+    ) -> Pin<Box<dyn Future<Output = Result<Self, StartError>> + Send>> {
+        Box::pin(Self::open_and_listen(settings))
+    }
+
+    async fn open_and_listen(settings: Settings) -> Result<Self, StartError> {
         let cannot_listen = |error| StartError::Listen(settings.listen.clone(), error);
         // A name such as localhost may stand for both families, and clients' default is IPv4.
         let addresses = tokio::net::lookup_host(&settings.listen).await.map_err(cannot_listen)?;

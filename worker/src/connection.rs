@@ -1,5 +1,6 @@
 //! Staying connected: one session after another, until the worker is told to stop.
 
+use std::pin::Pin;
 use std::time::Duration;
 
 use evoherd_proto::dial::{self, Target};
@@ -38,7 +39,18 @@ pub enum WorkerError {
 
 /// Works until `drain` is cancelled and the work in hand is finished or handed back. Dropping the
 /// future breaks the stream at once, as a crash would.
-pub async fn run(settings: Settings, drain: CancellationToken) -> Result<(), WorkerError> {
+///
+/// The future is boxed so that the connection is compiled in this crate, at its optimisation level.
+/// An `async fn` is compiled in the crate that awaits it.
+#[inline(never)]
+pub fn run(
+    settings: Settings,
+    drain: CancellationToken,
+) -> Pin<Box<dyn Future<Output = Result<(), WorkerError>> + Send>> {
+    Box::pin(work(settings, drain))
+}
+
+async fn work(settings: Settings, drain: CancellationToken) -> Result<(), WorkerError> {
     let hello = hello(&settings);
     hello.offers().map_err(WorkerError::Settings)?;
     let slots = Slots::start(settings.slots, &settings.evaluators).map_err(WorkerError::Thread)?;
