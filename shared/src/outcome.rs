@@ -38,6 +38,54 @@ pub struct Outcome {
     pub runs: Vec<RunOutcome>,
 }
 
+/// Serialises as `outcome` would if it held `runs`, which can therefore be streamed.
+pub fn with_runs(outcome: &Outcome, runs: impl Serialize) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Borrowed<'a, Runs> {
+        id: &'a u64,
+        name: &'a str,
+        state: &'a State,
+        message: &'a str,
+        version: &'a str,
+        settings: &'a Value,
+        summary: &'a [Summary],
+        overall: &'a [Overall],
+        champion: &'a Option<Champion>,
+        failures: &'a [Failure],
+        usage: &'a Usage,
+        runs: Runs,
+    }
+    // Every field is named, so that a new one cannot be forgotten here.
+    let Outcome {
+        id,
+        name,
+        state,
+        message,
+        version,
+        settings,
+        summary,
+        overall,
+        champion,
+        failures,
+        usage,
+        runs: _,
+    } = outcome;
+    Borrowed {
+        id,
+        name,
+        state,
+        message,
+        version,
+        settings,
+        summary,
+        overall,
+        champion,
+        failures,
+        usage,
+        runs,
+    }
+}
+
 /// One variant with one seed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

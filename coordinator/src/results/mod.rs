@@ -18,13 +18,14 @@ use std::sync::Arc;
 
 use evoherd_shared::experiment::Plan;
 use evoherd_shared::files::Files;
-use evoherd_shared::outcome::{Champion, Failure, Outcome};
+use evoherd_shared::outcome::{self, Champion, Failure, Outcome};
 use evoherd_shared::problems::{self, Problem};
 use evoherd_shared::status::Progress;
 
 pub(crate) use export::{Format, Table};
 
 use crate::store::{Reader, RunKey, StoreError};
+use runs::StreamedRuns;
 use standings::Standings;
 
 /// How many failed evaluations an outcome shows.
@@ -114,16 +115,12 @@ impl Results {
 
     /// The whole [`Outcome`] as one line of JSON.
     pub(crate) fn write_outcome(&self, out: &mut dyn Write) -> Result<(), ResultsError> {
+        let (overview, runs) = (self.overview()?, StreamedRuns::new(self));
         let mut out = BufWriter::new(out);
-        let overview = serde_json::to_vec(&self.overview()?).map_err(io::Error::from)?;
-        out.write_all(overview.strip_suffix(b"]}").expect("`runs` is the last field"))?;
-        drop(overview);
-        let mut separator = "";
-        self.each_run(false, |run| {
-            out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
-            Ok(serde_json::to_writer(&mut out, &run.outcome)?)
-        })?;
-        out.write_all(b"]}\n")?;
+        let written = serde_json::to_writer(&mut out, &outcome::with_runs(&overview, &runs));
+        runs.finish()?;
+        written.map_err(io::Error::from)?;
+        out.write_all(b"\n")?;
         Ok(out.flush()?)
     }
 

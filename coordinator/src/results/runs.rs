@@ -1,9 +1,10 @@
 //! From a run's record to what users see of it.
 
-use std::io;
+use std::cell::Cell;
 
 use evoherd_shared::outcome::{Best, RunOutcome};
 use evoherd_shared::status::State;
+use serde::ser::{Error as _, Serialize, SerializeSeq, Serializer};
 use serde_json::{Map, Value};
 
 use super::{Results, ResultsError};
@@ -23,6 +24,38 @@ pub(super) struct DecodedRun {
     pub(super) measures: Map<String, Value>,
 }
 
+/// An outcome's `runs`, which are read from the store while they are serialised.
+pub(super) struct StreamedRuns<'a> {
+    results: &'a Results,
+    /// Why reading stopped. A serialiser's own error could carry only the text.
+    error: Cell<Option<ResultsError>>,
+}
+
+impl<'a> StreamedRuns<'a> {
+    pub(super) fn new(results: &'a Results) -> Self {
+        Self { results, error: Cell::new(None) }
+    }
+
+    /// Fails if a run could not be read.
+    pub(super) fn finish(self) -> Result<(), ResultsError> {
+        self.error.into_inner().map_or(Ok(()), Err)
+    }
+}
+
+impl Serialize for StreamedRuns<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(None)?;
+        for run in self.results.runs(false) {
+            let run = run.map_err(|error| {
+                self.error.set(Some(error));
+                S::Error::custom("a run could not be read")
+            })?;
+            list.serialize_element(&run.outcome)?;
+        }
+        list.end()
+    }
+}
+
 impl Results {
     pub(crate) fn run(&self, key: RunKey) -> Result<RunOutcome, ResultsError> {
         let missing = || self.lacks(&format!("variant {} with seed {}", key.variant, key.seed));
@@ -32,33 +65,45 @@ impl Results {
         Ok(run)
     }
 
-    /// Visits every run in order, whether or not it has started.
-    pub(super) fn each_run(
+    /// Every run in order, whether or not it has started.
+    pub(super) fn runs(
         &self,
         measured: bool,
-        mut visit: impl FnMut(DecodedRun) -> io::Result<()>,
-    ) -> Result<(), ResultsError> {
-        let mut keys = self.keys().peekable();
-        while keys.peek().is_some() {
-            let (mut window, mut bytes) = (Vec::new(), 0);
-            while window.len() < WINDOW_RUNS
-                && bytes < WINDOW_GENOME_BYTES
-                && let Some(key) = keys.next()
-            {
-                let record = self.reader.run(self.progress.id, key)?;
-                bytes += record.tally.best.as_ref().map_or(0, |best| best.genome.len());
-                window.push((key, record));
+    ) -> impl Iterator<Item = Result<DecodedRun, ResultsError>> {
+        let (mut keys, mut window) = (self.keys(), Vec::new().into_iter());
+        std::iter::from_fn(move || {
+            if window.as_slice().is_empty() {
+                match self.decode_window(&mut keys, measured) {
+                    Ok(runs) => window = runs.into_iter(),
+                    Err(error) => return Some(Err(error)),
+                }
             }
-            window.sort_by_key(|(key, _)| self.plan.variants[key.variant as usize].problem);
-            let decode = |(key, record)| self.decode(key, &record, measured);
-            let mut runs = window.into_iter().map(decode).collect::<Result<Vec<_>, _>>()?;
-            runs.sort_unstable_by_key(|run| (run.variant, run.outcome.seed));
-            for mut run in runs {
-                run.outcome.variant.clone_from(&self.plan.variants[run.variant].values);
-                visit(run)?;
-            }
+            let mut run = window.next()?;
+            run.outcome.variant.clone_from(&self.plan.variants[run.variant].values);
+            Some(Ok(run))
+        })
+    }
+
+    /// Decodes as many of the next `keys` as fit in a window.
+    fn decode_window(
+        &self,
+        keys: &mut impl Iterator<Item = RunKey>,
+        measured: bool,
+    ) -> Result<Vec<DecodedRun>, ResultsError> {
+        let (mut window, mut bytes) = (Vec::new(), 0);
+        while window.len() < WINDOW_RUNS
+            && bytes < WINDOW_GENOME_BYTES
+            && let Some(key) = keys.next()
+        {
+            let record = self.reader.run(self.progress.id, key)?;
+            bytes += record.tally.best.as_ref().map_or(0, |best| best.genome.len());
+            window.push((key, record));
         }
-        Ok(())
+        window.sort_by_key(|(key, _)| self.plan.variants[key.variant as usize].problem);
+        let decode = |(key, record)| self.decode(key, &record, measured);
+        let mut runs = window.into_iter().map(decode).collect::<Result<Vec<_>, _>>()?;
+        runs.sort_unstable_by_key(|run| (run.variant, run.outcome.seed));
+        Ok(runs)
     }
 
     /// A run that has not ended does what its experiment does.

@@ -97,14 +97,15 @@ impl Results {
         let columns = Columns::of_problems(self)?;
         let mut sheet = Sheet::new(format, columns.names(RUNS), out)?;
         let mut variant = Vec::new();
-        self.each_run(true, |run| {
+        for run in self.runs(true) {
+            let run = run?;
             if Some(&run.outcome.seed) == self.plan.seeds.first() {
                 variant = columns.variant(&self.plan, run.variant);
             }
             let genome = run.outcome.best.as_ref().map_or(&Value::Null, |best| &best.genome);
             let own = run_cells(&run.outcome, run.evaluations_to_solve);
-            sheet.row(&[&variant, &own, &columns.individual(&run.measures, genome)])
-        })?;
+            sheet.row(&[&variant, &own, &columns.individual(&run.measures, genome)])?;
+        }
         Ok(sheet)
     }
 

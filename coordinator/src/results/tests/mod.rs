@@ -83,7 +83,10 @@ impl Store {
     fn outcome(&self, state: State) -> Outcome {
         let mut out = Vec::new();
         self.results(state).write_outcome(&mut out).unwrap();
-        serde_json::from_slice(&out).unwrap()
+        let outcome: Outcome = serde_json::from_slice(&out).unwrap();
+        let whole = serde_json::to_string(&outcome).unwrap() + "\n";
+        assert_eq!(String::from_utf8(out).unwrap(), whole, "streaming changed the bytes");
+        outcome
     }
 
     fn export(&self, table: Table, format: Format) -> String {
