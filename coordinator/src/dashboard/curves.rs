@@ -1,13 +1,6 @@
 //! Histories thinned for a chart, at a cost that grows with neither runs nor generations.
 
-use std::ops::ControlFlow;
-
-use evoherd_shared::status::State;
-
-use crate::evolution::Generation;
-use crate::results::{Results, ResultsError};
-use crate::statistics::quartiles;
-use crate::store::{Block, RunKey};
+use crate::results::{GenerationFigures, Results, ResultsError, RunId, quartiles};
 
 /// The generations on one curve.
 const POINTS: u64 = 160;
@@ -25,7 +18,7 @@ pub(super) struct Curves {
 
 struct History {
     /// At the first of `generations`, as far as the run came.
-    rows: Vec<Generation>,
+    rows: Vec<GenerationFigures>,
     /// The best of a run that has finished.
     last_best: Option<f64>,
 }
@@ -37,26 +30,24 @@ impl Curves {
         variant: usize,
         among: usize,
     ) -> Result<Self, ResultsError> {
-        let (mut records, mut rows, mut is_sample) = (Vec::new(), 0, false);
+        let (mut chosen, mut rows, mut is_sample) = (Vec::new(), 0, false);
         for (&seed, tried) in results.plan().seeds.iter().zip(0..) {
             if tried == MOST_RUNS || rows >= MOST_ROWS / among as u64 {
                 is_sample = true;
                 break;
             }
-            let key = RunKey { variant: variant as u32, seed };
-            let record = results.reader().run(results.progress().id, key)?;
-            if record.state != State::Failed && record.tally.scored > 0 {
-                rows += record.tally.scored;
-                records.push((key, record));
+            let run = RunId { variant: variant as u32, seed };
+            let details = results.run_details(run)?;
+            if !details.has_failed && details.generations > 0 {
+                rows += details.generations;
+                chosen.push((run, details));
             }
         }
-        let longest = records.iter().map(|(_, record)| record.tally.scored).max();
+        let longest = chosen.iter().map(|(_, details)| details.generations).max();
         let generations = thinned(longest.unwrap_or(0));
-        let stop = &results.plan().variants[variant].stop;
-        let runs = records.iter().map(|(key, record)| {
-            let last_best = record.tally.record.filter(|_| record.has_ended(stop));
-            let rows = rows_at(results, *key, &generations)?;
-            Ok(History { rows, last_best: last_best.map(|(best, _)| best) })
+        let runs = chosen.iter().map(|(run, details)| {
+            let rows = results.history_at(*run, &generations)?;
+            Ok(History { rows, last_best: details.final_best })
         });
         Ok(Self { runs: runs.collect::<Result<_, ResultsError>>()?, generations, is_sample })
     }
@@ -71,7 +62,7 @@ impl Curves {
     }
 
     /// The quartiles of a figure of the population.
-    pub(super) fn of(&self, figure: fn(&Generation) -> f64) -> Vec<(u64, [f64; 3])> {
+    pub(super) fn of(&self, figure: fn(&GenerationFigures) -> f64) -> Vec<(u64, [f64; 3])> {
         self.band(|run, point| run.rows.get(point).map(figure))
     }
 
@@ -94,36 +85,6 @@ pub(super) fn thinned(scored: u64) -> Vec<u64> {
     (0..last).step_by(step as usize).chain([last]).collect()
 }
 
-/// The rows of these generations, which rise, as far as the run has them.
-pub(super) fn rows_at(
-    results: &Results,
-    run: RunKey,
-    generations: &[u64],
-) -> Result<Vec<Generation>, ResultsError> {
-    let mut rows = Vec::with_capacity(generations.len());
-    while let Some(&from) = generations.get(rows.len()) {
-        let known = rows.len();
-        results.reader().each_block(
-            (results.progress().id, run, Block::History),
-            from,
-            |first, block: Vec<Generation>| {
-                let offset = |generation: &u64| generation.checked_sub(first).map(|at| at as usize);
-                let wanted = &generations[rows.len()..];
-                rows.extend(wanted.iter().map_while(|at| block.get(offset(at)?).copied()));
-                // It is quicker to seek a generation that lies far ahead than to read up to it.
-                match generations.get(rows.len()).and_then(offset) {
-                    Some(ahead) if ahead < 2 * block.len() + 8 => ControlFlow::Continue(()),
-                    _ => ControlFlow::Break(()),
-                }
-            },
-        )?;
-        if rows.len() == known {
-            break;
-        }
-    }
-    Ok(rows)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -141,7 +102,7 @@ mod tests {
     #[test]
     fn a_run_that_stopped_early_keeps_its_best_but_has_no_population() {
         let history = |values: &[f64], last_best| {
-            let row = |&value: &f64| Generation {
+            let row = |&value: &f64| GenerationFigures {
                 evaluations: 0,
                 failures: 0,
                 best_so_far: value,

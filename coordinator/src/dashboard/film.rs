@@ -1,7 +1,5 @@
 //! Replays: stored genomes, simulated again for the player in `assets/player.js`.
 
-use std::ops::ControlFlow;
-
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
 use http::Uri;
@@ -12,8 +10,7 @@ use serde_json::{Value, json};
 
 use super::pages::run::address;
 use super::{Fault, Shared, number, query, text};
-use crate::results::{Results, ResultsError};
-use crate::store::{Block, Individuals, RunKey};
+use crate::results::{Results, ResultsError, RunId};
 
 #[derive(Deserialize)]
 struct Wish {
@@ -26,7 +23,7 @@ pub(super) async fn serve(
     Path((id, variant, seed)): Path<(String, String, String)>,
     uri: Uri,
 ) -> Result<Response, Fault> {
-    let run = RunKey { variant: number(&variant)?, seed: number(&seed)? };
+    let run = RunId { variant: number(&variant)?, seed: number(&seed)? };
     let (Wish { generation }, progress) = (query(&uri)?, dashboard.progress(&id).await?);
     let folder = dashboard.engine.folder().to_owned();
     let job = move || {
@@ -43,32 +40,23 @@ pub(super) async fn serve(
     Ok(([(CONTENT_TYPE, "application/json")], film).into_response())
 }
 
-fn of_champion(results: &Results, run: RunKey) -> Result<Option<Value>, ResultsError> {
-    let Some(best) = results.reader().run(results.progress().id, run)?.tally.best else {
+fn of_champion(results: &Results, run: RunId) -> Result<Option<Value>, ResultsError> {
+    let Some(best) = results.run_details(run)?.champion else {
         return Ok(None);
     };
-    let problem = results.problem(results.plan().variants[run.variant as usize].problem)?;
+    let problem = results.problem_of(run)?;
     Ok(problem.replay(&[&best.genome]).map(|scene| film(None, &[false], scene)))
 }
 
 fn of_generation(
     results: &Results,
-    run: RunKey,
+    run: RunId,
     generation: u64,
 ) -> Result<Option<Value>, ResultsError> {
-    let mut found = None;
-    results.reader().each_block(
-        (results.progress().id, run, Block::Replay),
-        generation,
-        |_, block| {
-            found = block.into_iter().find(|each: &Individuals| each.generation == generation);
-            ControlFlow::Break(())
-        },
-    )?;
-    let Some(population) = found else { return Ok(None) };
-    let problem = results.problem(results.plan().variants[run.variant as usize].problem)?;
-    let genomes: Vec<_> = population.genomes.chunks_exact(problem.space().stride()).collect();
-    let mutated: Vec<_> = population.descent.iter().map(|descent| descent.mutated).collect();
+    let Some(population) = results.replay_population(run, generation)? else { return Ok(None) };
+    let problem = results.problem_of(run)?;
+    let genomes = Vec::from_iter((0..population.size()).map(|index| population.genome(index)));
+    let mutated = Vec::from_iter((0..population.size()).map(|index| population.is_mutated(index)));
     Ok(problem.replay(&genomes).map(|scene| film(Some(generation), &mutated, scene)))
 }
 
@@ -78,38 +66,25 @@ fn film(generation: Option<u64>, mutated: &[bool], scene: Value) -> Value {
     film
 }
 
-fn stored_generations(results: &Results, run: RunKey) -> Result<Vec<u64>, ResultsError> {
-    let mut generations = Vec::new();
-    results.reader().each_block(
-        (results.progress().id, run, Block::Replay),
-        0,
-        |_, block: Vec<Individuals>| {
-            generations.extend(block.iter().map(|each| each.generation));
-            ControlFlow::Continue(())
-        },
-    )?;
-    Ok(generations)
-}
-
 /// A player for the champion of a run, if its problem can be shown. It also has the generations of
 /// the first of `populations` for which any are stored.
 pub(super) fn player(
     results: &Results,
-    run: RunKey,
-    populations: &[RunKey],
+    run: RunId,
+    populations: &[RunId],
 ) -> Result<Option<Markup>, ResultsError> {
     let progress = results.progress();
     let (id, variant) = (progress.id, &results.plan().variants[run.variant as usize]);
-    let Some(best) = results.reader().run(results.progress().id, run)?.tally.best else {
+    let Some(best) = results.run_details(run)?.champion else {
         return Ok(None);
     };
-    if results.problem(variant.problem)?.replay(&[]).is_none() {
+    if results.problem_of(run)?.replay(&[]).is_none() {
         return Ok(None);
     }
     let (mut shown, mut generations) = (run, Vec::new());
     for &candidate in populations {
         if generations.is_empty() {
-            (shown, generations) = (candidate, stored_generations(results, candidate)?);
+            (shown, generations) = (candidate, results.replay_generations(candidate)?);
         }
     }
     let swept = Some(&variant.values).filter(|values| !values.is_empty()).map(text::variant);
@@ -125,7 +100,7 @@ pub(super) fn player(
 }
 
 /// A player that holds its one film, for a report.
-pub(super) fn embedded(results: &Results, run: RunKey) -> Result<Option<Markup>, ResultsError> {
+pub(super) fn embedded(results: &Results, run: RunId) -> Result<Option<Markup>, ResultsError> {
     let player = |film: Value| html! { div #player .player data-film=(film) { (controls()) } };
     Ok(of_champion(results, run)?.map(player))
 }

@@ -5,24 +5,30 @@
 
 mod compare;
 mod export;
+mod generations;
 mod runs;
 mod standings;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod views;
 
 use std::cell::{OnceCell, RefCell};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use evoherd_shared::experiment::Plan;
+use evoherd_shared::experiment::{Plan, Variant};
 use evoherd_shared::files::Files;
 use evoherd_shared::outcome::{self, Champion, Failure, Outcome};
 use evoherd_shared::problems::{self, Problem};
 use evoherd_shared::status::Progress;
 
-pub(crate) use export::{Format, Table};
+pub use export::{Format, Table};
+pub use generations::Population;
+pub use views::{GenerationFigures, RunChampion, RunDetails, RunId, TimeSpent};
+
+pub use crate::statistics::quartiles;
 
 use crate::store::{Reader, RunKey, StoreError};
 use runs::StreamedRuns;
@@ -32,7 +38,7 @@ use standings::Standings;
 const FAILURES_SHOWN: u32 = 20;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum ResultsError {
+pub enum ResultsError {
     /// The user asked for something that is not there.
     #[error("{0}")]
     Refused(String),
@@ -42,8 +48,8 @@ pub(crate) enum ResultsError {
     Write(#[from] io::Error),
 }
 
-/// One consistent view of one experiment.
-pub(crate) struct Results {
+/// One consistent view of one experiment. Its methods block.
+pub struct Results {
     reader: Reader,
     plan: Plan,
     progress: Progress,
@@ -54,7 +60,7 @@ pub(crate) struct Results {
 
 impl Results {
     /// `progress.state` is the live state, which the store may be behind.
-    pub(crate) fn open(folder: &Path, progress: Progress) -> Result<Self, ResultsError> {
+    pub fn open(folder: &Path, progress: Progress) -> Result<Self, ResultsError> {
         let reader = Reader::open(folder)?;
         reader.freeze()?;
         let deleted = || ResultsError::Refused(format!("experiment {} was deleted", progress.id));
@@ -62,21 +68,21 @@ impl Results {
         Ok(Self { reader, plan, progress, files: OnceCell::new(), built: RefCell::default() })
     }
 
-    pub(crate) fn plan(&self) -> &Plan {
+    pub fn plan(&self) -> &Plan {
         &self.plan
     }
 
-    #[cfg(feature = "dashboard")]
-    pub(crate) fn progress(&self) -> &Progress {
+    pub fn progress(&self) -> &Progress {
         &self.progress
     }
 
-    pub(crate) fn reader(&self) -> &Reader {
-        &self.reader
+    /// The problem that a run is scored on.
+    pub fn problem_of(&self, run: RunId) -> Result<Arc<dyn Problem>, ResultsError> {
+        self.problem(self.variant_of(run)?.problem)
     }
 
     /// One of [`Plan::problems`], built from the stored files.
-    pub(crate) fn problem(&self, index: usize) -> Result<Arc<dyn Problem>, ResultsError> {
+    fn problem(&self, index: usize) -> Result<Arc<dyn Problem>, ResultsError> {
         if let Some((_, problem)) = self.built.borrow().as_ref().filter(|built| built.0 == index) {
             return Ok(problem.clone());
         }
@@ -95,8 +101,8 @@ impl Results {
         Ok(problem)
     }
 
-    /// Everything but `runs`.
-    pub(crate) fn overview(&self) -> Result<Outcome, ResultsError> {
+    /// The outcome without its `runs`.
+    pub fn overview(&self) -> Result<Outcome, ResultsError> {
         let standings = Standings::read(self)?;
         let mut outcome = Outcome::default();
         outcome.id = self.progress.id;
@@ -114,7 +120,7 @@ impl Results {
     }
 
     /// The whole [`Outcome`] as one line of JSON.
-    pub(crate) fn write_outcome(&self, out: &mut dyn Write) -> Result<(), ResultsError> {
+    pub fn write_outcome(&self, out: &mut dyn Write) -> Result<(), ResultsError> {
         let (overview, runs) = (self.overview()?, StreamedRuns::new(self));
         let mut out = BufWriter::new(out);
         let written = serde_json::to_writer(&mut out, &outcome::with_runs(&overview, &runs));
@@ -148,9 +154,9 @@ impl Results {
     }
 
     /// Every run of the plan, in variant order and then seed order.
-    fn keys(&self) -> impl Iterator<Item = RunKey> {
+    fn run_ids(&self) -> impl Iterator<Item = RunId> {
         (0..self.plan.variants.len() as u32)
-            .flat_map(|variant| self.plan.seeds.iter().map(move |&seed| RunKey { variant, seed }))
+            .flat_map(|variant| self.plan.seeds.iter().map(move |&seed| RunId { variant, seed }))
     }
 
     /// A run's place in that order, if the plan has it.
@@ -158,6 +164,13 @@ impl Results {
         let (variant, seeds) = (key.variant as usize, &self.plan.seeds);
         self.plan.variants.get(variant)?;
         Some(variant * seeds.len() + seeds.binary_search(&key.seed).ok()?)
+    }
+
+    /// Refuses a run that the plan does not have.
+    fn variant_of(&self, run: RunId) -> Result<&Variant, ResultsError> {
+        let missing = || self.lacks(&format!("variant {} with seed {}", run.variant, run.seed));
+        self.index_of(run.into()).ok_or_else(missing)?;
+        Ok(&self.plan.variants[run.variant as usize])
     }
 
     fn lacks(&self, what: &str) -> ResultsError {

@@ -7,7 +7,7 @@ use evoherd_shared::status::State;
 use serde::ser::{Error as _, Serialize, SerializeSeq, Serializer};
 use serde_json::{Map, Value};
 
-use super::{Results, ResultsError};
+use super::{Results, ResultsError, RunId};
 use crate::store::{RunKey, RunRecord};
 
 /// Runs are decoded in windows, a problem at a time. A sweep whose problem changes fastest would
@@ -20,7 +20,7 @@ pub(super) struct DecodedRun {
     pub(super) outcome: RunOutcome,
     /// The evaluations up to the end of the first generation that held a solution.
     pub(super) evaluations_to_solve: Option<u64>,
-    /// Of its best individual, if they were asked for.
+    /// The measures of its best individual, if they were asked for.
     pub(super) measures: Map<String, Value>,
 }
 
@@ -57,12 +57,12 @@ impl Serialize for StreamedRuns<'_> {
 }
 
 impl Results {
-    pub(crate) fn run(&self, key: RunKey) -> Result<RunOutcome, ResultsError> {
-        let missing = || self.lacks(&format!("variant {} with seed {}", key.variant, key.seed));
-        self.index_of(key).ok_or_else(missing)?;
-        let mut run = self.decode(key, &self.reader.run(self.progress.id, key)?, false)?.outcome;
-        run.variant.clone_from(&self.plan.variants[key.variant as usize].values);
-        Ok(run)
+    pub fn run(&self, run: RunId) -> Result<RunOutcome, ResultsError> {
+        let (variant, key) = (self.variant_of(run)?, run.into());
+        let mut outcome =
+            self.decode(key, &self.reader.run(self.progress.id, key)?, false)?.outcome;
+        outcome.variant.clone_from(&variant.values);
+        Ok(outcome)
     }
 
     /// Every run in order, whether or not it has started.
@@ -70,7 +70,7 @@ impl Results {
         &self,
         measured: bool,
     ) -> impl Iterator<Item = Result<DecodedRun, ResultsError>> {
-        let (mut keys, mut window) = (self.keys(), Vec::new().into_iter());
+        let (mut keys, mut window) = (self.run_ids().map(RunKey::from), Vec::new().into_iter());
         std::iter::from_fn(move || {
             if window.as_slice().is_empty() {
                 match self.decode_window(&mut keys, measured) {

@@ -9,7 +9,8 @@ mod tests;
 mod wilson;
 
 pub(crate) use holm::holm;
-pub(crate) use quartiles::{censored_quartiles, quartiles};
+pub(crate) use quartiles::censored_quartiles;
+pub use quartiles::quartiles;
 pub(crate) use ranks::ranks;
 pub(crate) use signed_rank::{SignedRank, signed_rank};
 pub(crate) use wilson::wilson;

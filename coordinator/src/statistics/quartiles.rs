@@ -5,8 +5,8 @@ const SHARES: [f64; 3] = [0.25, 0.5, 0.75];
 /// A product of fractions that is exactly a half can round to just over it.
 const ROUNDING: f64 = 1e-9;
 
-/// Interpolated linearly between the sorted values. There are none of an empty sample.
-pub(crate) fn quartiles(values: &[f64]) -> Option<[f64; 3]> {
+/// The three quartiles, interpolated linearly between the sorted values. An empty sample has none.
+pub fn quartiles(values: &[f64]) -> Option<[f64; 3]> {
     let last = values.len().checked_sub(1)?;
     let mut sorted = values.to_vec();
     sorted.sort_unstable_by(f64::total_cmp);

@@ -7,13 +7,13 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use super::palette::{IDLE, INK, MUTED, SERIES};
 use super::{Frame, WIDTH, draw, font};
 use crate::dashboard::text;
-use crate::store::Timing;
+use crate::results::TimeSpent;
 
 const ROW: u32 = 92;
 
 /// Nothing, if no time was measured.
-pub(crate) fn chart(timing: Timing, generations: u64) -> Option<Markup> {
-    let Timing { breeding, queue, wire, simulation, store } = timing;
+pub(crate) fn chart(time: TimeSpent, generations: u64) -> Option<Markup> {
+    let TimeSpent { breeding, queue, wire, simulation, store } = time;
     let phases = [
         ("Breeding", breeding, SERIES[3]),
         ("Queue", queue, SERIES[1]),

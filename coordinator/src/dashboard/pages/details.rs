@@ -10,18 +10,17 @@ use crate::dashboard::chart::palette::SERIES;
 use crate::dashboard::chart::swatch;
 use crate::dashboard::parts::{card, facts, table};
 use crate::dashboard::text;
-use crate::results::{Results, ResultsError};
-use crate::store::RunKey;
+use crate::results::{Results, ResultsError, RunId};
 
 const MOST_DIFFERENCES: usize = 40;
 
 /// The run at this place in an outcome's `runs`.
-pub(crate) fn key_of(plan: &Plan, index: usize) -> RunKey {
+pub(crate) fn key_of(plan: &Plan, index: usize) -> RunId {
     let seeds = &plan.seeds;
-    RunKey { variant: (index / seeds.len()) as u32, seed: seeds[index % seeds.len()] }
+    RunId { variant: (index / seeds.len()) as u32, seed: seeds[index % seeds.len()] }
 }
 
-pub(crate) fn run_name(plan: &Plan, run: RunKey) -> String {
+pub(crate) fn run_name(plan: &Plan, run: RunId) -> String {
     match &plan.variants[run.variant as usize].values {
         values if values.is_empty() => format!("seed {}", run.seed),
         values => format!("{}, seed {}", text::variant(values), run.seed),
@@ -31,13 +30,13 @@ pub(crate) fn run_name(plan: &Plan, run: RunKey) -> String {
 /// A run's best individual, decoded. `origin` says which run it is from.
 pub(crate) fn champion(
     results: &Results,
-    run: RunKey,
+    run: RunId,
     origin: Markup,
 ) -> Result<Markup, ResultsError> {
-    let Some(best) = results.reader().run(results.progress().id, run)?.tally.best else {
+    let Some(best) = results.run_details(run)?.champion else {
         return Ok(html! {});
     };
-    let problem = results.problem(results.plan().variants[run.variant as usize].problem)?;
+    let problem = results.problem_of(run)?;
     let (genome, description) =
         (problem.write_genome(&best.genome), problem.describe(&best.genome, 0));
     let for_eval = genome.as_str().map_or_else(|| genome.to_string(), str::to_owned);
@@ -45,7 +44,7 @@ pub(crate) fn champion(
         if genome.is_object() { genome } else { rounded(problem.details(&best.genome, 0)) };
     let content = html! {
         p {
-            "Fitness " b { (text::figure(best.reported())) }
+            "Fitness " b { (text::figure(best.reported_fitness())) }
             @if best.retested.is_some() { " on fresh seeds" }
             ", found in generation " (text::count(best.generation)) "."
         }

@@ -15,8 +15,7 @@ use super::{comparison, details, run};
 use crate::dashboard::layout::{Page, Section};
 use crate::dashboard::parts::{Pager, badge, card, meter, switch, table, tile, trouble};
 use crate::dashboard::{Fault, Shared, download, film, query, renders, text};
-use crate::results::{Results, ResultsError};
-use crate::store::RunKey;
+use crate::results::{Results, ResultsError, RunId};
 
 const RUNS_ON_A_PAGE: usize = 20;
 
@@ -181,7 +180,7 @@ fn stored(results: &Results, view: View) -> Result<Markup, ResultsError> {
     };
     let best = outcome.champion.as_ref().map(|champion| details::key_of(plan, champion.run));
     let replay = match best {
-        Some(run) => film::player(results, run, &[run, RunKey { seed: plan.seeds[0], ..run }])?,
+        Some(run) => film::player(results, run, &[run, RunId { seed: plan.seeds[0], ..run }])?,
         None => None,
     };
     Ok(html! {

@@ -15,11 +15,9 @@ use crate::dashboard::chart::{figure, waterfall};
 use crate::dashboard::layout::{Page, Section};
 use crate::dashboard::parts::{badge, card, tile, trouble};
 use crate::dashboard::{Fault, Shared, curves, film, number, renders, text};
-use crate::evolution::Generation;
-use crate::results::{Results, ResultsError};
-use crate::store::RunKey;
+use crate::results::{GenerationFigures, Results, ResultsError, RunDetails, RunId};
 
-pub(crate) fn address(id: u64, run: RunKey) -> String {
+pub(crate) fn address(id: u64, run: RunId) -> String {
     format!("/experiments/{id}/runs/{}/{}", run.variant, run.seed)
 }
 
@@ -28,7 +26,7 @@ pub(crate) async fn page(
     Path((id, variant, seed)): Path<(String, String, String)>,
     uri: Uri,
 ) -> Result<Page, Fault> {
-    let run = RunKey { variant: number(&variant)?, seed: number(&seed)? };
+    let run = RunId { variant: number(&variant)?, seed: number(&seed)? };
     let progress = dashboard.progress(&id).await?;
     let render = move |results: &Results| stored(results, run);
     let content = renders::stored(&dashboard, &uri, &progress, render).await?;
@@ -39,19 +37,19 @@ pub(crate) async fn page(
     ))
 }
 
-fn stored(results: &Results, run: RunKey) -> Result<Markup, ResultsError> {
+fn stored(results: &Results, run: RunId) -> Result<Markup, ResultsError> {
     let (id, plan, outcome) = (results.progress().id, results.plan(), results.run(run)?);
-    let record = results.reader().run(results.progress().id, run)?;
-    let generations = curves::thinned(record.tally.scored);
-    let rows = curves::rows_at(results, run, &generations)?;
+    let RunDetails { generations: scored, champion, time, .. } = results.run_details(run)?;
+    let generations = curves::thinned(scored);
+    let rows = results.history_at(run, &generations)?;
     let history = Vec::from_iter(generations.iter().map(|at| *at as f64).zip(rows));
     let thinning = match history.len() as u64 {
-        shown if shown < record.tally.scored => {
-            format!("{shown} of {} generations are drawn.", text::count(record.tally.scored))
+        shown if shown < scored => {
+            format!("{shown} of {} generations are drawn.", text::count(scored))
         }
         _ => String::new(),
     };
-    let time = waterfall::chart(record.timing, record.tally.scored).ok_or(NOTHING_YET);
+    let time = waterfall::chart(time, scored).ok_or(NOTHING_YET);
     let time_note = "The mean of this run's generations. Queue, wire and simulation are those of \
                      the batch that came back last. Storing goes on beside the next generations.";
     Ok(html! {
@@ -73,7 +71,7 @@ fn stored(results: &Results, run: RunKey) -> Result<Markup, ResultsError> {
             (figure(("diversity", "Diversity"), "", diversity(&history), &thinning))
             (figure(("time", "Where a generation's time went"), "", time, time_note))
         }
-        @if let Some(best) = record.tally.best.filter(|_| plan.record == Record::Lineage) {
+        @if let Some(best) = champion.filter(|_| plan.record == Record::Lineage) {
             (lineage::section(results, run, &best)?)
         } @else if plan.record != Record::Lineage {
             p.note {
@@ -84,16 +82,16 @@ fn stored(results: &Results, run: RunKey) -> Result<Markup, ResultsError> {
     })
 }
 
-fn neighbours(seeds: &[u64], id: u64, run: RunKey) -> Markup {
+fn neighbours(seeds: &[u64], id: u64, run: RunId) -> Markup {
     let place = seeds.partition_point(|seed| *seed < run.seed);
     let (before, after) = (seeds[..place].last(), seeds.get(place + 1));
     html! {
         nav.actions aria-label="Other seeds" {
             @if let Some(&seed) = before {
-                a.button href=(address(id, RunKey { seed, ..run })) { "← Seed " (seed) }
+                a.button href=(address(id, RunId { seed, ..run })) { "← Seed " (seed) }
             }
             @if let Some(&seed) = after {
-                a.button href=(address(id, RunKey { seed, ..run })) { "Seed " (seed) " →" }
+                a.button href=(address(id, RunId { seed, ..run })) { "Seed " (seed) " →" }
             }
         }
     }
@@ -119,8 +117,8 @@ fn tiles(run: &RunOutcome) -> Markup {
     }
 }
 
-fn fitness(history: &[(f64, Generation)]) -> Result<Markup, &'static str> {
-    let around_mean = |(at, row): &(f64, Generation)| (*at, [row.worst, row.mean, row.best]);
+fn fitness(history: &[(f64, GenerationFigures)]) -> Result<Markup, &'static str> {
+    let around_mean = |(at, row): &(f64, GenerationFigures)| (*at, [row.worst, row.mean, row.best]);
     let name = "mean, in a band from the worst to the best".to_owned();
     let lines = [
         Line { name, colour: SERIES[0], points: history.iter().map(around_mean).collect() },
@@ -134,7 +132,7 @@ fn fitness(history: &[(f64, Generation)]) -> Result<Markup, &'static str> {
     lines::chart(axes, &lines).ok_or(NOTHING_YET)
 }
 
-fn diversity(history: &[(f64, Generation)]) -> Result<Markup, &'static str> {
+fn diversity(history: &[(f64, GenerationFigures)]) -> Result<Markup, &'static str> {
     let points = history.iter().map(|(at, row)| (*at, row.diversity));
     let line =
         Line::plain("mean distance to the generation's best, from 0 to 1", SERIES[2], points);

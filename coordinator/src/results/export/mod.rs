@@ -1,7 +1,7 @@
 //! Tidy tables, streamed. Each starts with the variant's number and its swept keys.
 
-mod blocks;
 mod columns;
+mod history;
 mod sheet;
 
 use std::io::Write;
@@ -10,14 +10,13 @@ use evoherd_shared::outcome::{Comparison, RunOutcome, Summary};
 use serde_json::{Map, Value, json};
 
 use super::standings::Standings;
-use super::{Results, ResultsError, summary, variants_by_problem};
-use crate::store::RunKey;
-use blocks::LINEAGE;
+use super::{Results, ResultsError, RunId, summary, variants_by_problem};
 use columns::{Columns, own_columns};
+use history::LINEAGE;
 use sheet::Sheet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Table {
+pub enum Table {
     Runs,
     Summary,
     Generations,
@@ -25,7 +24,7 @@ pub(crate) enum Table {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Format {
+pub enum Format {
     Csv,
     Jsonl,
 }
@@ -74,7 +73,7 @@ own_columns!(SUMMARY, fn summary_cells(summary: &Summary, comparison: Option<&Co
 });
 
 impl Results {
-    pub(crate) fn export(
+    pub fn export(
         &self,
         table: Table,
         format: Format,
@@ -146,8 +145,7 @@ impl Results {
         let measures_at = |place: usize| -> Result<_, ResultsError> {
             let Some(&(_, seed)) = order.get(place) else { return Ok(Map::new()) };
             let problem = self.problem(self.plan.variants[variant].problem)?;
-            let key = RunKey { variant: variant as u32, seed };
-            let best = self.reader.run(self.progress.id, key)?.tally.best;
+            let best = self.run_details(RunId { variant: variant as u32, seed })?.champion;
             Ok(best.map(|best| problem.measures(&best.genome)).unwrap_or_default())
         };
         let low = measures_at(order.len().saturating_sub(1) / 2)?;

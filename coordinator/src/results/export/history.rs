@@ -1,26 +1,22 @@
-//! The tables that are read from a run's blocks: generations and lineage.
+//! The tables that follow a run through time: generations and lineage.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
-use std::ops::ControlFlow;
 
 use evoherd_shared::experiment::Record;
 use evoherd_shared::problems::Problem;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Format;
 use super::columns::{Columns, own_columns};
 use super::sheet::Sheet;
-use crate::evolution::{Descent, Generation};
-use crate::results::{Results, ResultsError};
-use crate::store::{Block, Individuals, RunKey};
+use crate::results::{GenerationFigures, Population, Results, ResultsError};
 
-/// How much of a run's genomes have their cells kept, since most individuals repeat another.
+/// Bounds on the cache of genomes' cells, which pays because most individuals repeat another.
 const KNOWN_GENOMES: usize = 4096;
 const KNOWN_GENOME_BYTES: usize = 1 << 18;
 
-own_columns!(GENERATIONS, fn generation_cells(seed: u64, generation: u64, row: &Generation) {
+own_columns!(GENERATIONS, fn generation_cells(seed: u64, generation: u64, row: &GenerationFigures) {
     seed: seed,
     generation: generation,
     evaluations: row.evaluations,
@@ -33,15 +29,15 @@ own_columns!(GENERATIONS, fn generation_cells(seed: u64, generation: u64, row: &
     diversity: row.diversity,
 });
 
-own_columns!(LINEAGE, fn lineage_cells(seed: u64, all: &Individuals, index: usize, genome: &Value, children: u32) {
+own_columns!(LINEAGE, fn lineage_cells(seed: u64, all: &Population, index: usize, genome: &Value, children: u32) {
     seed: seed,
-    generation: all.generation,
+    generation: all.generation(),
     index: index,
     genome: genome,
-    fitness: all.fitness[index],
-    parents: all.descent[index].parents(),
-    origin: all.descent[index].origin,
-    mutated: all.descent[index].mutated,
+    fitness: all.fitness(index),
+    parents: all.parents(index),
+    origin: all.origin(index),
+    mutated: all.is_mutated(index),
     selected: children > 0,
     children: children,
 });
@@ -54,10 +50,10 @@ impl Results {
     ) -> Result<Sheet<'a>, ResultsError> {
         let columns = Columns::of_sweep(&self.plan);
         let mut sheet = Sheet::new(format, columns.names(GENERATIONS), out)?;
-        for key in self.keys() {
-            let variant = columns.variant(&self.plan, key.variant as usize);
-            self.each_item(key, Block::History, |generation, row| {
-                sheet.row(&[&variant, &generation_cells(key.seed, generation, &row)])
+        for run in self.run_ids() {
+            let variant = columns.variant(&self.plan, run.variant as usize);
+            self.each_generation(run, |generation, row| {
+                sheet.row(&[&variant, &generation_cells(run.seed, generation, &row)])
             })?;
         }
         Ok(sheet)
@@ -73,44 +69,29 @@ impl Results {
         }
         let columns = Columns::of_problems(self)?;
         let mut sheet = Sheet::new(format, columns.names(LINEAGE), out)?;
-        for key in self.keys() {
-            let variant = key.variant as usize;
+        for run in self.run_ids() {
+            let variant = run.variant as usize;
             let mut family = Family {
                 columns: &columns,
-                problem: &*self.problem(self.plan.variants[variant].problem)?,
+                problem: &*self.problem_of(run)?,
                 variant: columns.variant(&self.plan, variant),
-                seed: key.seed,
+                seed: run.seed,
                 known: HashMap::new(),
             };
             // Who was selected shows only in the generation after.
             let mut held = None;
-            self.each_item(key, Block::Lineage, |_, next: Individuals| {
+            self.each_population(run, |next| {
                 if let Some(parents) = &held {
-                    family.write(parents, &next.descent, &mut sheet)?;
+                    family.write(parents, Some(&next), &mut sheet)?;
                 }
                 held = Some(next);
                 Ok(())
             })?;
             if let Some(last) = held {
-                family.write(&last, &[], &mut sheet)?;
+                family.write(&last, None, &mut sheet)?;
             }
         }
         Ok(sheet)
-    }
-
-    /// Visits a run's items of one kind, with their generation.
-    fn each_item<T: DeserializeOwned>(
-        &self,
-        key: RunKey,
-        kind: Block,
-        mut visit: impl FnMut(u64, T) -> io::Result<()>,
-    ) -> Result<(), ResultsError> {
-        let mut written = Ok(());
-        self.reader.each_block((self.progress.id, key, kind), 0, |first, items| {
-            written = (first..).zip(items).try_for_each(|(number, item)| visit(number, item));
-            if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
-        Ok(written?)
     }
 }
 
@@ -127,19 +108,22 @@ struct Family<'a> {
 impl Family<'_> {
     fn write(
         &mut self,
-        individuals: &Individuals,
-        offspring: &[Descent],
+        population: &Population,
+        offspring: Option<&Population>,
         sheet: &mut Sheet<'_>,
     ) -> io::Result<()> {
-        let mut children = vec![0; individuals.fitness.len()];
-        for child in offspring {
-            // One that was crossed with itself has one child by it, not two.
-            for same in child.parents().chunk_by(|a, b| a == b) {
+        let mut children = vec![0; population.size()];
+        for parents in
+            offspring.into_iter().flat_map(|next| (0..next.size()).map(|child| next.parents(child)))
+        {
+            // A parent that was crossed with itself has one child from that, not two.
+            for same in parents.chunk_by(|a, b| a == b) {
                 children[same[0] as usize] += 1;
             }
         }
         let stride = self.problem.space().stride();
-        for (index, packed) in individuals.genomes.chunks_exact(stride).enumerate() {
+        for (index, children) in children.into_iter().enumerate() {
+            let packed = population.genome(index);
             if self.known.len() > KNOWN_GENOMES.min(KNOWN_GENOME_BYTES / stride) {
                 self.known.clear();
             }
@@ -148,7 +132,7 @@ impl Family<'_> {
                 let rest = self.columns.individual(&self.problem.measures(packed), &genome);
                 (genome, rest)
             });
-            let own = lineage_cells(self.seed, individuals, index, genome, children[index]);
+            let own = lineage_cells(self.seed, population, index, genome, children);
             sheet.row(&[&self.variant, &own, rest])?;
         }
         Ok(())

@@ -1,0 +1,182 @@
+//! A run's generations: their figures, and the populations that were recorded.
+//!
+//! This is the only part of `results` that reads the store's blocks.
+
+use std::io;
+use std::ops::{ControlFlow, RangeInclusive};
+
+use serde::de::DeserializeOwned;
+
+use super::{GenerationFigures, Results, ResultsError, RunId};
+use crate::evolution::{Generation, Origin};
+use crate::store::{Block, Individuals};
+
+/// The recorded individuals of one generation, by index.
+pub struct Population {
+    stored: Individuals,
+    stride: usize,
+}
+
+impl Population {
+    pub fn generation(&self) -> u64 {
+        self.stored.generation
+    }
+
+    /// How many individuals it has.
+    pub fn size(&self) -> usize {
+        self.stored.fitness.len()
+    }
+
+    /// An individual's packed genome.
+    pub fn genome(&self, index: usize) -> &[u8] {
+        &self.stored.genomes[index * self.stride..][..self.stride]
+    }
+
+    /// An individual's fitness, or NaN if its evaluation failed.
+    pub fn fitness(&self, index: usize) -> f64 {
+        self.stored.fitness[index]
+    }
+
+    /// The indexes of an individual's parents in the generation before.
+    pub fn parents(&self, index: usize) -> &[u32] {
+        self.stored.descent[index].parents()
+    }
+
+    pub fn is_mutated(&self, index: usize) -> bool {
+        self.stored.descent[index].mutated
+    }
+
+    /// How an individual was made, as the lineage export names it.
+    pub fn origin(&self, index: usize) -> &'static str {
+        match self.stored.descent[index].origin {
+            Origin::Random => "random",
+            Origin::Initial => "initial",
+            Origin::Elite => "elite",
+            Origin::Survivor => "survivor",
+            Origin::Copy => "copy",
+            Origin::Crossover => "crossover",
+        }
+    }
+}
+
+impl Results {
+    /// The figures of these generations, which must rise, as far as the run has come.
+    pub fn history_at(
+        &self,
+        run: RunId,
+        generations: &[u64],
+    ) -> Result<Vec<GenerationFigures>, ResultsError> {
+        let mut rows = Vec::with_capacity(generations.len());
+        while let Some(&from) = generations.get(rows.len()) {
+            let known = rows.len();
+            self.each_block(run, Block::History, from, |first, block: Vec<Generation>| {
+                let offset = |generation: &u64| generation.checked_sub(first).map(|at| at as usize);
+                let wanted = &generations[rows.len()..];
+                rows.extend(wanted.iter().map_while(|at| block.get(offset(at)?).map(figures)));
+                // It is quicker to seek a generation that lies far ahead than to read up to it.
+                match generations.get(rows.len()).and_then(offset) {
+                    Some(ahead) if ahead < 2 * block.len() + 8 => ControlFlow::Continue(()),
+                    _ => ControlFlow::Break(()),
+                }
+            })?;
+            if rows.len() == known {
+                break;
+            }
+        }
+        Ok(rows)
+    }
+
+    /// The generations for which [`Results::replay_population`] has a sample.
+    pub fn replay_generations(&self, run: RunId) -> Result<Vec<u64>, ResultsError> {
+        let mut generations = Vec::new();
+        self.each_block(run, Block::Replay, 0, |_, block: Vec<Individuals>| {
+            generations.extend(block.iter().map(|each| each.generation));
+            ControlFlow::Continue(())
+        })?;
+        Ok(generations)
+    }
+
+    /// The sample of a generation that was kept for replays, if one was.
+    pub fn replay_population(
+        &self,
+        run: RunId,
+        generation: u64,
+    ) -> Result<Option<Population>, ResultsError> {
+        Ok(self.populations(run, Block::Replay, generation..=generation)?.pop())
+    }
+
+    /// The whole populations of these generations, oldest first, if lineage was recorded.
+    pub fn lineage(
+        &self,
+        run: RunId,
+        generations: RangeInclusive<u64>,
+    ) -> Result<Vec<Population>, ResultsError> {
+        self.populations(run, Block::Lineage, generations)
+    }
+
+    /// Visits the figures of every generation, with its number.
+    pub(super) fn each_generation(
+        &self,
+        run: RunId,
+        mut visit: impl FnMut(u64, GenerationFigures) -> io::Result<()>,
+    ) -> Result<(), ResultsError> {
+        self.each_item(run, Block::History, |number, row| visit(number, figures(&row)))
+    }
+
+    /// Visits every population of the lineage, oldest first.
+    pub(super) fn each_population(
+        &self,
+        run: RunId,
+        mut visit: impl FnMut(Population) -> io::Result<()>,
+    ) -> Result<(), ResultsError> {
+        let stride = self.problem_of(run)?.space().stride();
+        self.each_item(run, Block::Lineage, |_, stored| visit(Population { stored, stride }))
+    }
+
+    fn populations(
+        &self,
+        run: RunId,
+        kind: Block,
+        wanted: RangeInclusive<u64>,
+    ) -> Result<Vec<Population>, ResultsError> {
+        let (stride, mut found) = (self.problem_of(run)?.space().stride(), Vec::new());
+        self.each_block(run, kind, *wanted.start(), |_, block: Vec<Individuals>| {
+            let is_last = block.last().is_none_or(|last| last.generation >= *wanted.end());
+            let within = block.into_iter().filter(|each| wanted.contains(&each.generation));
+            found.extend(within.map(|stored| Population { stored, stride }));
+            if is_last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        Ok(found)
+    }
+
+    /// Visits a run's items of one kind, with their generation.
+    fn each_item<T: DeserializeOwned>(
+        &self,
+        run: RunId,
+        kind: Block,
+        mut visit: impl FnMut(u64, T) -> io::Result<()>,
+    ) -> Result<(), ResultsError> {
+        let mut written = Ok(());
+        self.each_block(run, kind, 0, |first, items| {
+            written = (first..).zip(items).try_for_each(|(number, item)| visit(number, item));
+            if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        Ok(written?)
+    }
+
+    fn each_block<T: DeserializeOwned>(
+        &self,
+        run: RunId,
+        kind: Block,
+        from: u64,
+        visit: impl FnMut(u64, Vec<T>) -> ControlFlow<()>,
+    ) -> Result<(), ResultsError> {
+        Ok(self.reader.each_block((self.progress.id, run.into(), kind), from, visit)?)
+    }
+}
+
+fn figures(stored: &Generation) -> GenerationFigures {
+    let Generation { evaluations, failures, best_so_far, best, mean, worst, spread, diversity } =
+        *stored;
+    GenerationFigures { evaluations, failures, best_so_far, best, mean, worst, spread, diversity }
+}

@@ -1,0 +1,106 @@
+//! What readers of results see of one run, whatever form the store keeps it in.
+
+use evoherd_shared::status::State;
+
+use super::{Results, ResultsError};
+use crate::store::RunKey;
+
+/// One run of an experiment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RunId {
+    /// An index into the plan's variants.
+    pub variant: u32,
+    pub seed: u64,
+}
+
+impl From<RunId> for RunKey {
+    fn from(RunId { variant, seed }: RunId) -> Self {
+        Self { variant, seed }
+    }
+}
+
+/// What is known of a run beyond its outcome. A run that has not started has no generations.
+#[derive(Clone, Debug)]
+pub struct RunDetails {
+    /// Whether the run itself failed, whatever became of its experiment.
+    pub has_failed: bool,
+    /// How many generations have been scored, counting generation 0.
+    pub generations: u64,
+    /// The last value of [`GenerationFigures::best_so_far`], once the run has ended.
+    pub final_best: Option<f64>,
+    pub champion: Option<RunChampion>,
+    pub time: TimeSpent,
+}
+
+/// A run's best individual.
+#[derive(Clone, Debug)]
+pub struct RunChampion {
+    /// The genome is packed, as its problem takes it.
+    pub genome: Vec<u8>,
+    /// The fitness that it had in its generation.
+    pub fitness: f64,
+    pub generation: u64,
+    /// For a noisy problem, its mean fitness on fresh seeds.
+    pub retested: Option<f64>,
+}
+
+impl RunChampion {
+    /// The fitness that results report.
+    pub fn reported_fitness(&self) -> f64 {
+        self.retested.unwrap_or(self.fitness)
+    }
+}
+
+/// Where a run's time went, in seconds over all its generations. Queue, wire and simulation are
+/// those of the batch that each generation waited for last.
+#[derive(Clone, Copy, Debug)]
+pub struct TimeSpent {
+    pub breeding: f64,
+    pub queue: f64,
+    pub wire: f64,
+    pub simulation: f64,
+    /// The run's part of the store's transactions, which go on beside the next generations.
+    pub store: f64,
+}
+
+/// One generation in a few numbers. They leave out failed evaluations, and are NaN if all failed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct GenerationFigures {
+    /// The run's evaluations up to the end of this generation.
+    pub evaluations: u64,
+    pub failures: u32,
+    pub best_so_far: f64,
+    pub best: f64,
+    pub mean: f64,
+    pub worst: f64,
+    /// The standard deviation of fitness in the population.
+    pub spread: f64,
+    /// The mean distance of the genomes to the generation's best, from 0 to 1.
+    pub diversity: f64,
+}
+
+impl Results {
+    pub fn run_details(&self, run: RunId) -> Result<RunDetails, ResultsError> {
+        let stop = &self.variant_of(run)?.stop;
+        let record = self.reader.run(self.progress.id, run.into())?;
+        let (has_ended, tally, timing) = (record.has_ended(stop), record.tally, record.timing);
+        Ok(RunDetails {
+            has_failed: record.state == State::Failed,
+            generations: tally.scored,
+            final_best: tally.record.filter(|_| has_ended).map(|(fitness, _)| fitness),
+            champion: tally.best.map(|best| RunChampion {
+                genome: best.genome,
+                fitness: best.fitness,
+                generation: best.generation,
+                retested: best.retested,
+            }),
+            time: TimeSpent {
+                breeding: timing.breeding,
+                queue: timing.queue,
+                wire: timing.wire,
+                simulation: timing.simulation,
+                store: timing.store,
+            },
+        })
+    }
+}
