@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use evoherd_coordinator::{Coordinator, Mode, Settings};
+use evoherd_coordinator::{Coordinator, Frontend, Mode, Settings};
 use evoherd_proto::dial::Target;
 use evoherd_shared::experiment::{Plan, Requirement, Source};
 use tempfile::TempDir;
@@ -20,6 +20,11 @@ use crate::{Error, Evaluator, Experiment, Outcome, Submission, Worker};
 
 pub(crate) const FREE_PORT: &str = "127.0.0.1:0";
 const MOST_WORKERS: u32 = 1000;
+
+#[cfg(feature = "dashboard")]
+const FRONTEND: Option<Frontend> = Some(evoherd_dashboard::FRONTEND);
+#[cfg(not(feature = "dashboard"))]
+const FRONTEND: Option<Frontend> = None;
 
 /// A coordinator and its workers, in this process.
 ///
@@ -261,8 +266,9 @@ async fn load(experiment: Experiment) -> Result<(Source, Plan), Error> {
     loading.await.map_err(|error| Error::Failed(error.to_string()))?
 }
 
+/// Starts a coordinator, with the dashboard if this build has it.
 pub(crate) async fn start(settings: Settings) -> Result<Coordinator, Error> {
-    Coordinator::start(settings).await.map_err(|error| {
+    Coordinator::start(Settings { frontend: FRONTEND, ..settings }).await.map_err(|error| {
         if error.is_bad_input() {
             Error::Input(error.to_string())
         } else {

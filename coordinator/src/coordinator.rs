@@ -1,9 +1,11 @@
 //! Starting and stopping: the engine behind one port.
 
+use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::pin::Pin;
 
+use axum::Router;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -11,6 +13,7 @@ use crate::api::access::Access;
 use crate::api::listener;
 use crate::api::server::Server;
 use crate::engine::{Engine, EngineThread};
+use crate::results::{Results, ResultsError};
 use crate::store::StoreError;
 
 #[derive(Clone)]
@@ -27,6 +30,18 @@ pub struct Settings {
     pub tls: Option<Tls>,
     /// In bytes. Beyond it the store acts as a full disk does.
     pub store_limit: Option<u64>,
+    /// Without one, the coordinator serves only gRPC, `/healthz` and `/metrics`.
+    pub frontend: Option<Frontend>,
+}
+
+/// What shows a coordinator to people: its pages, and an experiment's report.
+#[derive(Clone, Copy)]
+pub struct Frontend {
+    /// Makes the routes for every request that the coordinator does not answer itself. They must
+    /// check [`Access`] themselves. It is called once, within the runtime.
+    pub router: fn(Engine, Access) -> Router,
+    /// Writes the report that a client asks for. It may block.
+    pub write_report: fn(&Results, &mut dyn Write) -> Result<(), ResultsError>,
 }
 
 /// Both in PEM.
@@ -74,6 +89,7 @@ impl Settings {
             allow_hosts: Vec::new(),
             tls: None,
             store_limit: None,
+            frontend: None,
         }
     }
 }
@@ -124,12 +140,13 @@ impl Coordinator {
         let url =
             format!("{}://{}", if tls.is_some() { "https" } else { "http" }, dialable(address));
         let access = Access::new(settings.token.as_deref(), &settings.allow_hosts);
-        let recorded = url.clone();
+        let (recorded, frontend) = (url.clone(), settings.frontend);
         let (handle, engine) =
             tokio::task::spawn_blocking(move || Engine::start(&settings, &recorded))
                 .await
                 .map_err(|_| StoreError::Stopped)??;
-        let (server, ended) = (Server::new(handle.clone(), access).await, CancellationToken::new());
+        let (server, ended) =
+            (Server::new(handle.clone(), access, frontend).await, CancellationToken::new());
         let stop = ended.clone();
         let mut serving = JoinSet::new();
         serving.spawn(async move {

@@ -1,17 +1,18 @@
 //! The coordinator: it owns the populations, breeds them, and has workers score them.
-
-// Some views of the engine and of results are only for the dashboard.
-#![cfg_attr(not(feature = "dashboard"), allow(dead_code))]
+//!
+//! It knows no page. Whoever starts it may hand it a [`Frontend`], which sees the live cluster
+//! through [`Engine`] and what is stored through [`results`].
 
 mod api;
 mod coordinator;
-#[cfg(feature = "dashboard")]
-mod dashboard;
 mod dispatch;
 mod engine;
 pub mod evolution;
-mod results;
+pub mod results;
 mod statistics;
 pub mod store;
 
-pub use coordinator::{Coordinator, Mode, Settings, StartError, Tls};
+pub use api::access::Access;
+pub use api::pieces::{StreamError, stream_text};
+pub use coordinator::{Coordinator, Frontend, Mode, Settings, StartError, Tls};
+pub use engine::{Bar, BarKind, Cluster, Engine, Refusal, Timeline, TimelineWorker, Totals};

@@ -8,8 +8,9 @@ use http::header::AUTHORIZATION;
 use http::uri::Authority;
 use subtle::ConstantTimeEq;
 
+/// The coordinator's token, if it has one, and the host names that it answers to.
 #[derive(Clone)]
-pub(crate) struct Access {
+pub struct Access {
     token: Option<Arc<str>>,
     hosts: Arc<[String]>,
 }
@@ -19,17 +20,17 @@ impl Access {
         Self { token: token.map(Arc::from), hosts: hosts.into() }
     }
 
-    pub(crate) fn has_token(&self) -> bool {
+    pub fn has_token(&self) -> bool {
         self.token.is_some()
     }
 
     /// Whether this is the token. The time taken does not show how much of it is right.
-    pub(crate) fn admits(&self, token: &str) -> bool {
+    pub fn admits(&self, token: &str) -> bool {
         self.token.as_ref().is_some_and(|own| own.as_bytes().ct_eq(token.as_bytes()).into())
     }
 
     /// Whether the request has the token, or needs none.
-    pub(crate) fn admits_bearer(&self, headers: &HeaderMap) -> bool {
+    pub fn admits_bearer(&self, headers: &HeaderMap) -> bool {
         let given =
             headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         !self.has_token()
@@ -40,7 +41,7 @@ impl Access {
 
     /// Whether pages answer under this `HOST` or `HOST:PORT`. Another site can point a name of its
     /// own at this machine, so without a token only names that it cannot have are safe.
-    pub(crate) fn allows_host(&self, host: &str) -> bool {
+    pub fn allows_host(&self, host: &str) -> bool {
         let Ok(authority) = host.parse::<Authority>() else { return false };
         let name = authority.host();
         self.has_token()

@@ -13,7 +13,8 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_stream::{Stream, StreamExt};
 use tonic::{Request, Response, Status};
 
-use super::pieces;
+use super::pieces::stream_text;
+use crate::Frontend;
 use crate::engine::{Engine, Refusal};
 use crate::results::{Format, Results, ResultsError, Table};
 
@@ -23,11 +24,14 @@ type Many<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 /// Resolving a large sweep takes a core and some memory.
 static RESOLVING: Semaphore = Semaphore::const_new(4);
 
-pub(super) struct Clients(pub(super) Engine);
+pub(super) struct Clients {
+    pub(super) engine: Engine,
+    pub(super) frontend: Option<Frontend>,
+}
 
 impl Clients {
     async fn steer(&self, id: u64, steer: Steer) -> Result<Option<v1::Progress>, Status> {
-        Ok(Some(self.0.steer(experiment_from_wire(id), steer).await?.into()))
+        Ok(Some(self.engine.steer(experiment_from_wire(id), steer).await?.into()))
     }
 
     /// Streams what `write` makes of an experiment's results.
@@ -38,9 +42,9 @@ impl Clients {
         wrap: fn(String) -> T,
     ) -> Answer<Many<T>> {
         let (progress, folder) =
-            (self.0.saved(experiment_from_wire(id)).await?, self.0.folder().to_owned());
-        let text = pieces::stream(move |out| write(&Results::open(&folder, progress)?, out));
-        Ok(Response::new(Box::pin(text.map(move |piece| piece.map(wrap)))))
+            (self.engine.saved(experiment_from_wire(id)).await?, self.engine.folder().to_owned());
+        let text = stream_text(move |out| write(&Results::open(&folder, progress)?, out));
+        Ok(Response::new(Box::pin(text.map(move |piece| Ok(wrap(piece?))))))
     }
 }
 
@@ -74,12 +78,12 @@ impl CoordinatorService for Clients {
             Status::invalid_argument(limits::clip(&error.0, limits::MESSAGE_BYTES))
         })?;
         Ok(Response::new(v1::SubmitResponse {
-            progress: Some(self.0.submit(key, source, plan).await?.into()),
+            progress: Some(self.engine.submit(key, source, plan).await?.into()),
         }))
     }
 
     async fn watch(&self, request: Request<v1::WatchRequest>) -> Answer<Self::WatchStream> {
-        let mut changes = self.0.watch(experiment_from_wire(request.get_ref().id)).await?;
+        let mut changes = self.engine.watch(experiment_from_wire(request.get_ref().id)).await?;
         // A slow reader misses steps in between, and holds up nobody.
         let (out, stream) = mpsc::channel(1);
         tokio::spawn(async move {
@@ -119,7 +123,7 @@ impl CoordinatorService for Clients {
         _: Request<v1::ListExperimentsRequest>,
     ) -> Answer<Self::ListExperimentsStream> {
         let each =
-            self.0.experiments().await?.into_iter().map(|progress| {
+            self.engine.experiments().await?.into_iter().map(|progress| {
                 Ok(v1::ListExperimentsResponse { progress: Some(progress.into()) })
             });
         Ok(Response::new(Box::pin(tokio_stream::iter(each))))
@@ -130,7 +134,7 @@ impl CoordinatorService for Clients {
         _: Request<v1::ListWorkersRequest>,
     ) -> Answer<Self::ListWorkersStream> {
         let each = self
-            .0
+            .engine
             .workers()
             .await?
             .into_iter()
@@ -195,16 +199,13 @@ impl CoordinatorService for Clients {
         .await
     }
 
-    #[cfg(feature = "dashboard")]
     async fn report(&self, request: Request<v1::ReportRequest>) -> Answer<Self::ReportStream> {
+        let Some(frontend) = self.frontend else {
+            return Err(Status::unimplemented(
+                "this coordinator was built without the dashboard, which makes reports",
+            ));
+        };
         let piece = |html| v1::ReportResponse { html };
-        self.text(request.get_ref().id, crate::dashboard::write_report, piece).await
-    }
-
-    #[cfg(not(feature = "dashboard"))]
-    async fn report(&self, _: Request<v1::ReportRequest>) -> Answer<Self::ReportStream> {
-        Err(Status::unimplemented(
-            "this coordinator was built without the dashboard, which makes reports",
-        ))
+        self.text(request.get_ref().id, frontend.write_report, piece).await
     }
 }

@@ -12,6 +12,7 @@ use tonic::Status;
 
 use crate::engine::Refusal;
 use crate::results::ResultsError;
+use pieces::StreamError;
 
 impl From<Refusal> for Status {
     fn from(refusal: Refusal) -> Self {
@@ -26,11 +27,14 @@ impl From<Refusal> for Status {
     }
 }
 
-impl From<ResultsError> for Status {
-    fn from(error: ResultsError) -> Self {
+impl From<StreamError> for Status {
+    fn from(error: StreamError) -> Self {
+        let message = error.to_string();
         match error {
-            ResultsError::Refused(message) => Self::failed_precondition(message),
-            other => Self::internal(other.to_string()),
+            StreamError::Busy => Self::unavailable(message),
+            StreamError::Unread => Self::deadline_exceeded(message),
+            StreamError::Results(ResultsError::Refused(_)) => Self::failed_precondition(message),
+            StreamError::Results(_) | StreamError::Crashed(_) => Self::internal(message),
         }
     }
 }

@@ -4,8 +4,8 @@ use std::io;
 use std::time::Duration;
 
 use tokio::sync::{Semaphore, mpsc};
+use tokio::task::JoinError;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::Status;
 
 use crate::results::ResultsError;
 
@@ -14,16 +14,29 @@ const PIECE_BYTES: usize = 64 << 10;
 const PATIENCE: Duration = Duration::from_secs(600);
 static READERS: Semaphore = Semaphore::const_new(256);
 
+/// Why a stream of text was cut short.
+#[derive(Debug, thiserror::Error)]
+pub enum StreamError {
+    #[error("too many downloads are open")]
+    Busy,
+    #[error("the download was not read for 10 minutes")]
+    Unread,
+    #[error(transparent)]
+    Results(#[from] ResultsError),
+    #[error(transparent)]
+    Crashed(#[from] JoinError),
+}
+
 /// Runs `write` on a thread that may block. A stream that is cut short ends with an error.
-pub(crate) fn stream(
+pub fn stream_text(
     write: impl FnOnce(&mut dyn io::Write) -> Result<(), ResultsError> + Send + 'static,
-) -> ReceiverStream<Result<String, Status>> {
+) -> ReceiverStream<Result<String, StreamError>> {
     let (out, pieces) = mpsc::channel(3);
     tokio::spawn(async move {
         // The error has a place of its own, since the others may all be taken.
         let Ok(last) = out.clone().reserve_owned().await else { return };
-        if let Err(status) = forward(write, &out).await {
-            last.send(Err(status));
+        if let Err(error) = forward(write, &out).await {
+            last.send(Err(error));
         }
     });
     ReceiverStream::new(pieces)
@@ -31,10 +44,9 @@ pub(crate) fn stream(
 
 async fn forward(
     write: impl FnOnce(&mut dyn io::Write) -> Result<(), ResultsError> + Send + 'static,
-    out: &mpsc::Sender<Result<String, Status>>,
-) -> Result<(), Status> {
-    let permit =
-        READERS.try_acquire().map_err(|_| Status::unavailable("too many downloads are open"))?;
+    out: &mpsc::Sender<Result<String, StreamError>>,
+) -> Result<(), StreamError> {
+    let permit = READERS.try_acquire().map_err(|_| StreamError::Busy)?;
     let (sender, mut written) = mpsc::channel(1);
     let writing = tokio::task::spawn_blocking(move || {
         let (mut cutter, _permit) = (Cutter { sender, bytes: Vec::new() }, permit);
@@ -42,11 +54,9 @@ async fn forward(
         cutter.send().map_err(ResultsError::Write)
     });
     while let Some(piece) = written.recv().await {
-        out.send_timeout(Ok(piece), PATIENCE)
-            .await
-            .map_err(|_| Status::deadline_exceeded("the download was not read for 10 minutes"))?;
+        out.send_timeout(Ok(piece), PATIENCE).await.map_err(|_| StreamError::Unread)?;
     }
-    Ok(writing.await.map_err(|error| Status::internal(error.to_string()))??)
+    Ok(writing.await??)
 }
 
 struct Cutter {
@@ -98,14 +108,14 @@ mod tests {
         let write = move |out: &mut dyn io::Write| {
             out.write_all(written.as_bytes()).map_err(ResultsError::Write)
         };
-        let pieces: Vec<_> = stream(write.clone()).map(Result::unwrap).collect().await;
+        let pieces: Vec<_> = stream_text(write.clone()).map(Result::unwrap).collect().await;
         assert!(pieces.len() > 5 && pieces.iter().all(|piece| piece.len() <= PIECE_BYTES));
         assert_eq!(pieces.concat(), text);
 
         let cut_short: Vec<_> =
-            stream(move |out| write(out).and(Err(ResultsError::Refused("gone".into()))))
+            stream_text(move |out| write(out).and(Err(ResultsError::Refused("gone".into()))))
                 .collect()
                 .await;
-        assert_eq!(cut_short.last().unwrap().as_ref().unwrap_err().message(), "gone");
+        assert_eq!(cut_short.last().unwrap().as_ref().unwrap_err().to_string(), "gone");
     }
 }

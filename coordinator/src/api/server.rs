@@ -21,6 +21,7 @@ use tower::ServiceExt;
 use super::access::Access;
 use super::clients::Clients;
 use super::workers::Workers;
+use crate::Frontend;
 use crate::engine::Engine;
 
 /// Only a submission is large, so only submissions take turns, and for a limited time each.
@@ -38,7 +39,7 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) async fn new(engine: Engine, access: Access) -> Self {
+    pub(crate) async fn new(engine: Engine, access: Access, frontend: Option<Frontend>) -> Self {
         let (reporter, health) = tonic_health::server::health_reporter();
         reporter.set_serving::<CoordinatorServiceServer<Clients>>().await;
         reporter.set_serving::<WorkerServiceServer<Workers>>().await;
@@ -48,7 +49,8 @@ impl Server {
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
         };
         let clients = |bytes| {
-            CoordinatorServiceServer::new(Clients(engine.clone())).max_decoding_message_size(bytes)
+            CoordinatorServiceServer::new(Clients { engine: engine.clone(), frontend })
+                .max_decoding_message_size(bytes)
         };
         let grpc = Routes::new(health.max_decoding_message_size(OTHER_REQUEST_BYTES))
             .add_service(
@@ -71,10 +73,11 @@ impl Server {
             .prepare()
             .into_axum_router()
             .route_service(SUBMIT, clients(CLIENT_MESSAGE_BYTES));
-        let pages = Router::new().route("/healthz", get("ok\n"));
-        let pages = pages.merge(super::metrics::router(engine.clone(), access.clone()));
-        #[cfg(feature = "dashboard")]
-        let pages = pages.merge(crate::dashboard::router(engine, access.clone()));
+        let mut pages = Router::new().route("/healthz", get("ok\n"));
+        pages = pages.merge(super::metrics::router(engine.clone(), access.clone()));
+        if let Some(frontend) = frontend {
+            pages = pages.merge((frontend.router)(engine, access.clone()));
+        }
         Self { grpc, pages, access, submissions: Arc::new(Semaphore::new(SUBMISSIONS)) }
     }
 

@@ -34,10 +34,8 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use links::Applicant;
-#[cfg(feature = "dashboard")]
-pub(crate) use timeline::TimelineWorker;
-pub(crate) use timeline::{Bar, BarKind, Timeline};
-pub(crate) use views::{Cluster, Totals};
+pub use timeline::{Bar, BarKind, Timeline, TimelineWorker};
+pub use views::{Cluster, Totals};
 
 use crate::dispatch::WorkerId;
 use crate::store::StoreError;
@@ -50,7 +48,7 @@ const TICK: Duration = Duration::from_millis(100);
 
 /// A handle to the engine's thread.
 #[derive(Clone)]
-pub(crate) struct Engine {
+pub struct Engine {
     events: mpsc::Sender<Event>,
     folder: Arc<PathBuf>,
     mode: Mode,
@@ -70,7 +68,7 @@ enum Event {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Refusal {
+pub enum Refusal {
     #[error("{0}")]
     NotFound(String),
     #[error("{0}")]
@@ -119,11 +117,11 @@ impl Engine {
         }
     }
 
-    pub(crate) fn folder(&self) -> &Path {
+    pub fn folder(&self) -> &Path {
         &self.folder
     }
 
-    pub(crate) fn mode(&self) -> Mode {
+    pub fn mode(&self) -> Mode {
         self.mode
     }
 
@@ -137,7 +135,7 @@ impl Engine {
         self.call(move |reactor| reactor.submit(key, source, plan)).await?
     }
 
-    pub(crate) async fn steer(
+    pub async fn steer(
         &self,
         experiment: ExperimentRef,
         steer: Steer,
@@ -146,17 +144,17 @@ impl Engine {
     }
 
     /// Oldest first.
-    pub(crate) async fn experiments(&self) -> Result<Vec<Progress>, Refusal> {
+    pub async fn experiments(&self) -> Result<Vec<Progress>, Refusal> {
         self.call(Reactor::experiments).await?
     }
 
     /// The store may be a second behind it.
-    pub(crate) async fn progress(&self, experiment: ExperimentRef) -> Result<Progress, Refusal> {
+    pub async fn progress(&self, experiment: ExperimentRef) -> Result<Progress, Refusal> {
         Ok(self.watch(experiment).await?.borrow().clone())
     }
 
     /// The progress, once the store has caught up with it.
-    pub(crate) async fn saved(&self, experiment: ExperimentRef) -> Result<Progress, Refusal> {
+    pub async fn saved(&self, experiment: ExperimentRef) -> Result<Progress, Refusal> {
         self.call(move |reactor| reactor.saved(experiment)).await?
     }
 
@@ -167,15 +165,15 @@ impl Engine {
         self.call(move |reactor| reactor.watch(experiment)).await?
     }
 
-    pub(crate) async fn workers(&self) -> Result<Vec<WorkerStatus>, Refusal> {
+    pub async fn workers(&self) -> Result<Vec<WorkerStatus>, Refusal> {
         self.call(|reactor| reactor.workers()).await
     }
 
-    pub(crate) async fn cluster(&self) -> Result<Cluster, Refusal> {
+    pub async fn cluster(&self) -> Result<Cluster, Refusal> {
         self.call(|reactor| reactor.cluster()).await
     }
 
-    pub(crate) async fn timeline(&self) -> Result<Timeline, Refusal> {
+    pub async fn timeline(&self) -> Result<Timeline, Refusal> {
         self.call(|reactor| reactor.timeline()).await
     }
 

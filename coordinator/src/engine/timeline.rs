@@ -15,40 +15,40 @@ const DEPARTED: usize = 1000;
 
 /// Times are in seconds since the coordinator started.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Timeline {
-    pub(crate) now: f64,
-    pub(crate) rows: Vec<TimelineWorker>,
+pub struct Timeline {
+    pub now: f64,
+    pub rows: Vec<TimelineWorker>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct TimelineWorker {
-    pub(crate) id: u64,
-    pub(crate) name: String,
-    pub(crate) slots: u32,
-    pub(crate) joined: f64,
-    pub(crate) left: Option<f64>,
+pub struct TimelineWorker {
+    pub id: u64,
+    pub name: String,
+    pub slots: u32,
+    pub joined: f64,
+    pub left: Option<f64>,
     /// It went without a word.
-    pub(crate) lost: bool,
-    pub(crate) bars: Vec<Bar>,
+    pub lost: bool,
+    pub bars: Vec<Bar>,
 }
 
 /// A batch, or several that followed closely.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub(crate) struct Bar {
-    pub(crate) slot: u32,
-    pub(crate) start: f64,
-    pub(crate) end: f64,
+pub struct Bar {
+    pub slot: u32,
+    pub start: f64,
+    pub end: f64,
     /// The seconds of it that went into simulations.
-    pub(crate) busy: f64,
-    pub(crate) experiment: u64,
-    pub(crate) batches: u32,
-    pub(crate) simulations: u64,
-    pub(crate) kind: BarKind,
+    pub busy: f64,
+    pub experiment: u64,
+    pub batches: u32,
+    pub simulations: u64,
+    pub kind: BarKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum BarKind {
+pub enum BarKind {
     Done,
     /// Some of its simulations failed.
     Failed,

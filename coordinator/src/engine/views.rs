@@ -7,39 +7,39 @@ use super::reactor::Reactor;
 use super::{Bar, BarKind, Timeline};
 
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Cluster {
+pub struct Cluster {
     /// Since the coordinator started.
-    pub(crate) seconds: f64,
-    pub(crate) workers: u64,
-    pub(crate) slots: u64,
-    pub(crate) busy_slots: u64,
+    pub seconds: f64,
+    pub workers: u64,
+    pub slots: u64,
+    pub busy_slots: u64,
     /// Those that no worker has yet.
-    pub(crate) queued_simulations: u64,
+    pub queued_simulations: u64,
     /// The slot time that they are expected to take.
-    pub(crate) queued_seconds: f64,
-    pub(crate) active_runs: u64,
+    pub queued_seconds: f64,
+    pub active_runs: u64,
     /// Runs of active experiments that wait for memory or for more slots.
-    pub(crate) waiting_runs: u64,
+    pub waiting_runs: u64,
     /// How many are in each state.
-    pub(crate) experiments: Vec<(State, u64)>,
-    pub(crate) totals: Totals,
+    pub experiments: Vec<(State, u64)>,
+    pub totals: Totals,
 }
 
 /// Since the coordinator started. They only rise.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub(crate) struct Totals {
-    pub(crate) evaluations: u64,
-    pub(crate) generations: u64,
-    pub(crate) simulations: u64,
-    pub(crate) cache_hits: u64,
-    pub(crate) retries: u64,
-    pub(crate) failures: u64,
-    pub(crate) batches: u64,
-    pub(crate) lost_batches: u64,
-    pub(crate) lost_workers: u64,
-    pub(crate) commits: u64,
-    pub(crate) slot_seconds: f64,
-    pub(crate) commit_seconds: f64,
+pub struct Totals {
+    pub evaluations: u64,
+    pub generations: u64,
+    pub simulations: u64,
+    pub cache_hits: u64,
+    pub retries: u64,
+    pub failures: u64,
+    pub batches: u64,
+    pub lost_batches: u64,
+    pub lost_workers: u64,
+    pub commits: u64,
+    pub slot_seconds: f64,
+    pub commit_seconds: f64,
 }
 
 const STATES: [State; 6] = [

@@ -2,15 +2,15 @@
 
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
+use evoherd_coordinator::results::{Results, ResultsError, RunId};
 use http::Uri;
 use http::header::CONTENT_TYPE;
 use maud::{Markup, html};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::pages::run::address;
-use super::{Fault, Shared, number, query, text};
-use crate::results::{Results, ResultsError, RunId};
+use crate::pages::run::address;
+use crate::{Fault, Shared, number, query, text};
 
 #[derive(Deserialize)]
 struct Wish {

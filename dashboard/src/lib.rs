@@ -26,13 +26,13 @@ use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
+use evoherd_coordinator::{Access, Engine, Frontend};
 use evoherd_shared::status::{ExperimentRef, Progress};
 
-pub(crate) use report::write_report;
-
-use crate::api::access::Access;
-use crate::engine::Engine;
 use fault::Fault;
+
+/// What a coordinator needs to serve these pages and to make reports.
+pub const FRONTEND: Frontend = Frontend { router, write_report: report::write_report };
 
 /// Only the sign-in form has a body.
 const BODY_BYTES: usize = 16 << 10;
@@ -47,7 +47,7 @@ struct Dashboard {
 
 type Shared = axum::extract::State<Arc<Dashboard>>;
 
-pub(crate) fn router(engine: Engine, access: Access) -> Router {
+fn router(engine: Engine, access: Access) -> Router {
     let dashboard = Arc::new(Dashboard {
         pulse: pulse::Pulse::start(engine.clone()),
         sessions: session::Sessions::new(),

@@ -1,12 +1,12 @@
 //! Why a request gets no page.
 
 use axum::response::{IntoResponse, Response};
+use evoherd_coordinator::results::ResultsError;
+use evoherd_coordinator::{Refusal, StreamError};
 use http::StatusCode;
 use maud::html;
 
-use super::layout;
-use crate::engine::Refusal;
-use crate::results::ResultsError;
+use crate::layout;
 
 pub(super) struct Fault {
     status: StatusCode,
@@ -50,13 +50,23 @@ impl From<ResultsError> for Fault {
     }
 }
 
+impl From<StreamError> for Fault {
+    fn from(error: StreamError) -> Self {
+        match error {
+            StreamError::Results(error) => error.into(),
+            StreamError::Busy => Self::busy(),
+            other => Self::new(StatusCode::INTERNAL_SERVER_ERROR, other.to_string()),
+        }
+    }
+}
+
 impl IntoResponse for Fault {
     fn into_response(self) -> Response {
         let title = self.status.canonical_reason().unwrap_or_default();
         let content = html! {
             section.card.narrow {
                 h1 { (title) }
-                p #fault { (super::text::sentence(&self.cause)) }
+                p #fault { (crate::text::sentence(&self.cause)) }
                 p { a href="/" { "Go to the dashboard" } }
             }
         };

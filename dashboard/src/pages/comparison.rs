@@ -4,10 +4,10 @@ use evoherd_shared::experiment::Plan;
 use evoherd_shared::outcome::{Comparison, Outcome};
 use maud::{Markup, html};
 
-use crate::dashboard::chart::palette::SERIES;
-use crate::dashboard::chart::swatch;
-use crate::dashboard::parts::{card, table};
-use crate::dashboard::text;
+use crate::chart::palette::SERIES;
+use crate::chart::swatch;
+use crate::parts::{card, table};
+use crate::text;
 
 const MOST_ALGORITHMS: usize = 100;
 

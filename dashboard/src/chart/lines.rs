@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::axis::{Axis, plot};
 use super::palette::Colour;
 use super::{Frame, draw};
-use crate::dashboard::text;
+use crate::text;
 
 pub(crate) struct Line {
     pub(crate) name: String,
@@ -85,7 +85,7 @@ pub(crate) fn chart(axes: Axes<'_>, lines: &[Line]) -> Option<Markup> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dashboard::chart::palette::SERIES;
+    use crate::chart::palette::SERIES;
 
     const AXES: Axes<'_> = Axes { x: "generation", y: "fitness", from_zero: false, height: 600 };
 

@@ -1,16 +1,16 @@
 //! The curves of some variants, each as a median with a quartile band.
 
+use evoherd_coordinator::results::{Results, ResultsError};
 use evoherd_shared::experiment::Plan;
 use evoherd_shared::problems::Direction;
 use maud::{Markup, Render};
 use serde::{Deserialize, Serialize};
 
-use crate::dashboard::chart::figure;
-use crate::dashboard::chart::lines::{self, Axes, Line};
-use crate::dashboard::chart::palette::SERIES;
-use crate::dashboard::curves::Curves;
-use crate::dashboard::text;
-use crate::results::{Results, ResultsError};
+use crate::chart::figure;
+use crate::chart::lines::{self, Axes, Line};
+use crate::chart::palette::SERIES;
+use crate::curves::Curves;
+use crate::text;
 
 pub(crate) const VARIANTS_ON_A_CHART: usize = SERIES.len();
 /// The heights of charts.

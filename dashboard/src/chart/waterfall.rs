@@ -1,13 +1,13 @@
 //! Where the time of an average generation went.
 
+use evoherd_coordinator::results::TimeSpent;
 use maud::Markup;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::palette::{IDLE, INK, MUTED, SERIES};
 use super::{Frame, WIDTH, draw, font};
-use crate::dashboard::text;
-use crate::results::TimeSpent;
+use crate::text;
 
 const ROW: u32 = 92;
 

@@ -5,13 +5,13 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use evoherd_coordinator::results::{Results, ResultsError};
 use evoherd_shared::status::{ExperimentRef, Progress};
 use http::{StatusCode, Uri};
 use maud::Markup;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Dashboard, Fault};
-use crate::results::{Results, ResultsError};
+use crate::{Dashboard, Fault};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const KEPT: usize = 24;

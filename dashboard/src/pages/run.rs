@@ -1,6 +1,7 @@
 //! One run: its history, its replay, its champion, and where its time went.
 
 use axum::extract::{Path, State};
+use evoherd_coordinator::results::{GenerationFigures, Results, ResultsError, RunDetails, RunId};
 use evoherd_shared::experiment::Record;
 use evoherd_shared::outcome::RunOutcome;
 use http::Uri;
@@ -9,13 +10,12 @@ use serde_json::json;
 
 use super::analysis::NOTHING_YET;
 use super::{details, lineage};
-use crate::dashboard::chart::lines::{self, Axes, Line};
-use crate::dashboard::chart::palette::SERIES;
-use crate::dashboard::chart::{figure, waterfall};
-use crate::dashboard::layout::{Page, Section};
-use crate::dashboard::parts::{badge, card, tile, trouble};
-use crate::dashboard::{Fault, Shared, curves, film, number, renders, text};
-use crate::results::{GenerationFigures, Results, ResultsError, RunDetails, RunId};
+use crate::chart::lines::{self, Axes, Line};
+use crate::chart::palette::SERIES;
+use crate::chart::{figure, waterfall};
+use crate::layout::{Page, Section};
+use crate::parts::{badge, card, tile, trouble};
+use crate::{Fault, Shared, curves, film, number, renders, text};
 
 pub(crate) fn address(id: u64, run: RunId) -> String {
     format!("/experiments/{id}/runs/{}/{}", run.variant, run.seed)

@@ -5,12 +5,12 @@
 
 use std::collections::BTreeSet;
 
+use evoherd_coordinator::{Bar, BarKind, TimelineWorker};
 use maud::{Markup, html};
 
 use super::palette::{CALM, IDLE, INK, LOST, MUTED, WARNING, of_experiment};
 use super::{Key, legend};
-use crate::dashboard::text;
-use crate::engine::{Bar, BarKind, TimelineWorker};
+use crate::text;
 
 const LONGEST_SECONDS: f64 = 60.0;
 /// Of one worker.

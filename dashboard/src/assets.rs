@@ -7,8 +7,8 @@ use axum::response::{IntoResponse, Response};
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Fault;
-use super::chart::palette;
+use crate::Fault;
+use crate::chart::palette;
 
 /// Each comes after those that it imports. An import is one line, and no two modules have a
 /// top-level name in common.

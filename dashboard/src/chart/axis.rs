@@ -7,7 +7,7 @@ use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
 use super::{Area, font, palette};
-use crate::dashboard::text;
+use crate::text;
 
 /// Positive values get a logarithmic axis if the highest is this many times the lowest.
 const LOGARITHMIC_FROM: f64 = 1e4;

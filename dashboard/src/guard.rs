@@ -9,7 +9,7 @@ use http::header::{CACHE_CONTROL, HOST, ORIGIN};
 use http::uri::Authority;
 use http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 
-use super::{Fault, Shared, session};
+use crate::{Fault, Shared, session};
 
 const HEADERS: [(&str, &str); 6] = [
     (

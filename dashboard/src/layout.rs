@@ -1,10 +1,10 @@
 //! The frame around every page.
 
 use axum::response::Html;
+use evoherd_coordinator::Mode;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{Dashboard, assets};
-use crate::Mode;
+use crate::{Dashboard, assets};
 
 pub(super) type Page = Html<String>;
 

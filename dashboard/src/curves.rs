@@ -1,6 +1,6 @@
 //! Histories thinned for a chart, at a cost that grows with neither runs nor generations.
 
-use crate::results::{GenerationFigures, Results, ResultsError, RunId, quartiles};
+use evoherd_coordinator::results::{GenerationFigures, Results, ResultsError, RunId, quartiles};
 
 /// The generations on one curve.
 const POINTS: u64 = 160;

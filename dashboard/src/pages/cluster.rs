@@ -3,19 +3,19 @@
 use std::cmp::Reverse;
 
 use axum::extract::State;
+use evoherd_coordinator::{Cluster, Timeline};
 use evoherd_shared::status::WorkerStatus;
 use http::{HeaderMap, Uri};
 use maud::{Markup, html};
 
 use super::experiments::{self, View};
-use crate::dashboard::chart::lines::{self, Axes, Line};
-use crate::dashboard::chart::palette::SERIES;
-use crate::dashboard::chart::{figure, timeline};
-use crate::dashboard::layout::{Page, Section};
-use crate::dashboard::parts::{Pager, card, empty, meter, table, tile, trouble};
-use crate::dashboard::pulse::Beat;
-use crate::dashboard::{Fault, Shared, query, text};
-use crate::engine::{Cluster, Timeline};
+use crate::chart::lines::{self, Axes, Line};
+use crate::chart::palette::SERIES;
+use crate::chart::{figure, timeline};
+use crate::layout::{Page, Section};
+use crate::parts::{Pager, card, empty, meter, table, tile, trouble};
+use crate::pulse::Beat;
+use crate::{Fault, Shared, query, text};
 
 const WORKERS_ON_A_PAGE: usize = 20;
 const EXPERIMENTS_SHOWN: usize = 5;

@@ -8,9 +8,9 @@ use http::{HeaderMap, Uri};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use crate::dashboard::layout::{Page, Section};
-use crate::dashboard::parts::{Pager, badge, card, empty, meter, table};
-use crate::dashboard::{Dashboard, Fault, Shared, guard, query, text};
+use crate::layout::{Page, Section};
+use crate::parts::{Pager, badge, card, empty, meter, table};
+use crate::{Dashboard, Fault, Shared, guard, query, text};
 
 const PAGE: usize = 50;
 

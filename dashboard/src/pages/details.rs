@@ -1,16 +1,16 @@
 //! The champion, the failures and the settings.
 
+use evoherd_coordinator::results::{Results, ResultsError, RunId};
 use evoherd_shared::experiment::Plan;
 use evoherd_shared::outcome::Outcome;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
 use super::run;
-use crate::dashboard::chart::palette::SERIES;
-use crate::dashboard::chart::swatch;
-use crate::dashboard::parts::{card, facts, table};
-use crate::dashboard::text;
-use crate::results::{Results, ResultsError, RunId};
+use crate::chart::palette::SERIES;
+use crate::chart::swatch;
+use crate::parts::{card, facts, table};
+use crate::text;
 
 const MOST_DIFFERENCES: usize = 40;
 

@@ -1,13 +1,13 @@
 //! Where a champion came from, if lineage was recorded.
 
+use evoherd_coordinator::results::{Population, Results, ResultsError, RunChampion, RunId};
 use evoherd_shared::problems::Problem;
 use maud::{Markup, html};
 
-use crate::dashboard::chart::ancestry::{self, Ancestor};
-use crate::dashboard::chart::figure;
-use crate::dashboard::parts::{card, table};
-use crate::dashboard::{download, text};
-use crate::results::{Population, Results, ResultsError, RunChampion, RunId};
+use crate::chart::ancestry::{self, Ancestor};
+use crate::chart::figure;
+use crate::parts::{card, table};
+use crate::{download, text};
 
 /// How far back the page looks.
 const MOST_GENERATIONS: usize = 40;

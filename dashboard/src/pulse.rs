@@ -4,10 +4,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use evoherd_coordinator::{Cluster, Engine, Mode};
 use tokio::time::MissedTickBehavior;
-
-use crate::Mode;
-use crate::engine::{Cluster, Engine};
 
 pub(super) const SECONDS_KEPT: usize = 180;
 

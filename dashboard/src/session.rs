@@ -14,7 +14,7 @@ use maud::html;
 use ring::hmac;
 use serde::Deserialize;
 
-use super::{Dashboard, Shared, guard, layout};
+use crate::{Dashboard, Shared, guard, layout};
 
 const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 

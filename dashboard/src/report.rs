@@ -4,15 +4,15 @@ use std::io::Write;
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
+use evoherd_coordinator::results::{Results, ResultsError};
 use maud::{Markup, PreEscaped, html};
 use ring::digest::{SHA256, digest};
 
-use super::assets::{ICON, SCRIPT, STYLE};
-use super::pages::analysis::{Analysis, SHORT, VARIANTS_ON_A_CHART};
-use super::pages::{comparison, details, experiment};
-use super::parts::card;
-use super::{film, layout, text};
-use crate::results::{Results, ResultsError};
+use crate::assets::{ICON, SCRIPT, STYLE};
+use crate::pages::analysis::{Analysis, SHORT, VARIANTS_ON_A_CHART};
+use crate::pages::{comparison, details, experiment};
+use crate::parts::card;
+use crate::{film, layout, text};
 
 /// The variants that get curves, and those that get a row.
 const MOST_DRAWN: usize = 10 * VARIANTS_ON_A_CHART;

@@ -2,6 +2,7 @@
 
 use axum::extract::{Path, State};
 use axum::response::Redirect;
+use evoherd_coordinator::results::{Results, ResultsError, RunId};
 use evoherd_shared::experiment::Record;
 use evoherd_shared::outcome::Outcome;
 use evoherd_shared::status::{self, ExperimentRef, Progress, Steer};
@@ -12,10 +13,9 @@ use serde::{Deserialize, Serialize};
 use super::analysis::{Analysis, SHORT, TALL, VARIANTS_ON_A_CHART, XAxis};
 use super::experiments::{done, time_left};
 use super::{comparison, details, run};
-use crate::dashboard::layout::{Page, Section};
-use crate::dashboard::parts::{Pager, badge, card, meter, switch, table, tile, trouble};
-use crate::dashboard::{Fault, Shared, download, film, query, renders, text};
-use crate::results::{Results, ResultsError, RunId};
+use crate::layout::{Page, Section};
+use crate::parts::{Pager, badge, card, meter, switch, table, tile, trouble};
+use crate::{Fault, Shared, download, film, query, renders, text};
 
 const RUNS_ON_A_PAGE: usize = 20;
 

@@ -6,7 +6,7 @@ use evoherd_shared::status::State;
 use maud::{Markup, Render, html};
 use serde_json::Value;
 
-use super::text;
+use crate::text;
 
 pub(super) fn card(id: &str, title: &str, tools: impl Render, content: Markup) -> Markup {
     html! { section.card id=(id) { header { h2 { (title) } (tools) } (content) } }

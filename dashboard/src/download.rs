@@ -5,16 +5,15 @@ use std::io::Write;
 use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
+use evoherd_coordinator::results::{Format, Results, ResultsError, Table};
+use evoherd_coordinator::stream_text;
 use evoherd_shared::status::ExperimentRef;
-use http::StatusCode;
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use maud::{Markup, html};
 use tokio_stream::StreamExt;
-use tonic::Code;
 
-use super::{Fault, Shared, write_report};
-use crate::api::pieces;
-use crate::results::{Format, Results, ResultsError, Table};
+use crate::report::write_report;
+use crate::{Fault, Shared};
 
 #[derive(Clone, Copy)]
 enum File {
@@ -80,16 +79,12 @@ pub(super) async fn file(
         dashboard.engine.saved(ExperimentRef::Id(id)).await?,
         dashboard.engine.folder().to_owned(),
     );
-    let mut pieces = pieces::stream(move |out| {
+    let mut pieces = stream_text(move |out| {
         let _permit = permit;
         file.write(&Results::open(&folder, progress)?, out)
     });
     // A refusal comes first, while it can still be a page. A later fault breaks the download off.
-    let first = pieces.next().await.transpose().map_err(|fault| match fault.code() {
-        Code::FailedPrecondition => Fault::new(StatusCode::NOT_FOUND, fault.message()),
-        Code::Unavailable => Fault::busy(),
-        _ => Fault::new(StatusCode::INTERNAL_SERVER_ERROR, fault.message()),
-    })?;
+    let first = pieces.next().await.transpose()?;
     let disposition = format!("attachment; filename=\"evoherd-{id}-{name}\"");
     let body = Body::from_stream(tokio_stream::iter(first.map(Ok)).chain(pieces));
     Ok(([(CONTENT_TYPE, file.media_type()), (CONTENT_DISPOSITION, &disposition)], body)
