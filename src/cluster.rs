@@ -49,7 +49,7 @@ const FRONTEND: Option<Frontend> = None;
 /// # }
 /// ```
 pub struct LocalCluster {
-    // Dropped in this order.
+    // Fields are dropped in this order: the workers, the coordinator, and then its folder.
     herd: Mutex<Herd>,
     coordinator: Coordinator,
     temporary: Option<TempDir>,
@@ -260,7 +260,7 @@ impl fmt::Debug for LocalCluster {
     }
 }
 
-/// Off the runtime's threads, where a large sweep would delay heartbeats.
+/// Loads an experiment off the runtime's threads, where a large sweep would delay heartbeats.
 async fn load(experiment: Experiment) -> Result<(Source, Plan), Error> {
     let loading = tokio::task::spawn_blocking(move || experiment.load());
     loading.await.map_err(|error| Error::Failed(error.to_string()))?

@@ -84,7 +84,7 @@ impl Experiment {
                 .map_err(|error| Error::Input(format!("{}: {error}", named.place)))?;
             bytes += content.len();
             source.files.insert(named.name, content);
-            // Resolving refuses this.
+            // The submission is too large already, and resolving will say so.
             if bytes > limits::SUBMISSION_BYTES {
                 break;
             }

@@ -19,7 +19,7 @@ pub(crate) enum LogFormat {
     Json,
 }
 
-/// Dropping it sends the last spans.
+/// A guard that sends the last spans when it is dropped.
 pub(crate) struct Telemetry {
     #[cfg(feature = "otlp")]
     _export: Option<otlp::Export>,
@@ -30,7 +30,7 @@ pub(crate) struct Telemetry {
 #[cfg_attr(not(feature = "otlp"), expect(unused_variables))]
 pub(crate) fn install(format: LogFormat, level: LevelFilter, service: &'static str) -> Telemetry {
     let filter = EnvFilter::builder().with_default_directive(level.into()).from_env_lossy();
-    // Its complaint about a closed stderr would go to stderr, and panic.
+    // The layer would report a closed stderr on stderr, and panic.
     let logs = fmt::layer().with_writer(stderr).log_internal_errors(false);
     let logs = match format {
         LogFormat::Text if stderr().is_terminal() => logs.with_target(false).boxed(),

@@ -7,10 +7,10 @@ use axum::response::{IntoResponse, Response};
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::Fault;
+use crate::PageError;
 use crate::chart::palette;
 
-/// Each comes after those that it imports. An import is one line, and no two modules have a
+/// Each module comes after those that it imports. An import is one line, and no two modules have a
 /// top-level name in common.
 const MODULES: [&str; 9] = [
     include_str!("assets/morph.js"),
@@ -39,7 +39,8 @@ pub(super) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     lines.filter(|line| !line.starts_with("import ")).flat_map(|line| [line, "\n"]).collect()
 });
 
-/// A browser drops carriage returns before it checks the hash in a report's policy.
+/// All style sheets as one. Carriage returns are removed, because a browser drops them before it
+/// checks the hash in a report's policy.
 pub(super) static STYLE: LazyLock<String> =
     LazyLock::new(|| SHEETS.concat().replace('\r', "") + &palette::dark_theme());
 
@@ -51,12 +52,12 @@ pub(super) fn address(name: &str) -> String {
     format!("/assets/{name}?{:x}", *VERSION)
 }
 
-pub(super) async fn serve(Path(name): Path<String>) -> Result<Response, Fault> {
+pub(super) async fn serve(Path(name): Path<String>) -> Result<Response, PageError> {
     let (kind, content): (_, &str) = match name.as_str() {
         "dashboard.js" => ("text/javascript; charset=utf-8", &SCRIPT),
         "dashboard.css" => ("text/css; charset=utf-8", &STYLE),
         "icon.svg" => ("image/svg+xml", ICON),
-        _ => return Err(Fault::no_page()),
+        _ => return Err(PageError::no_page()),
     };
     let headers = [(CONTENT_TYPE, kind), (CACHE_CONTROL, "max-age=31536000, immutable")];
     Ok((headers, content).into_response())

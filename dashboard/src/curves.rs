@@ -2,7 +2,7 @@
 
 use evoherd_coordinator::results::{GenerationFigures, Results, ResultsError, RunId, quartiles};
 
-/// The generations on one curve.
+/// The most generations that one curve shows.
 const POINTS: u64 = 160;
 const MOST_RUNS: u64 = 200;
 /// The stored generations that are decoded for one chart, unless one run for each variant has more.
@@ -17,14 +17,15 @@ pub(super) struct Curves {
 }
 
 struct History {
-    /// At the first of `generations`, as far as the run came.
+    /// The figures at each of [`Curves::generations`], as far as the run came.
     rows: Vec<GenerationFigures>,
-    /// The best of a run that has finished.
+    /// The run's best fitness, if it has ended.
     last_best: Option<f64>,
 }
 
 impl Curves {
-    /// Reads the first runs that have not failed. `among` variants share the chart.
+    /// Reads a variant's first runs that have not failed. `among` is how many variants share the
+    /// chart.
     pub(super) fn read(
         results: &Results,
         variant: usize,
@@ -66,7 +67,8 @@ impl Curves {
         self.band(|run, point| run.rows.get(point).map(figure))
     }
 
-    /// It ends where half of the runs have no value, as the few that go on are not typical.
+    /// The quartiles of `value` at each generation. They end where half of the runs have no value,
+    /// as the few that go on are not typical.
     fn band(&self, value: impl Fn(&History, usize) -> Option<f64>) -> Vec<(u64, [f64; 3])> {
         let at = |(point, &generation)| {
             let values = self.runs.iter().filter_map(|run| value(run, point));

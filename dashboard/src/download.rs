@@ -13,7 +13,7 @@ use maud::{Markup, html};
 use tokio_stream::StreamExt;
 
 use crate::report::write_report;
-use crate::{Fault, Shared};
+use crate::{DashboardState, PageError};
 
 #[derive(Clone, Copy)]
 enum File {
@@ -69,12 +69,12 @@ pub(super) fn table_links(id: u64, table: &str) -> Markup {
 }
 
 pub(super) async fn file(
-    State(dashboard): Shared,
+    State(dashboard): DashboardState,
     Path((id, name)): Path<(String, String)>,
-) -> Result<Response, Fault> {
-    let file = File::named(&name).ok_or_else(Fault::no_page)?;
+) -> Result<Response, PageError> {
+    let file = File::named(&name).ok_or_else(PageError::no_page)?;
     let id = dashboard.progress(&id).await?.id;
-    let permit = dashboard.renders.downloads.enter().await?;
+    let permit = dashboard.renders.downloads.acquire().await?;
     let (progress, folder) = (
         dashboard.engine.saved(ExperimentRef::Id(id)).await?,
         dashboard.engine.folder().to_owned(),

@@ -9,7 +9,7 @@ use http::header::{CACHE_CONTROL, HOST, ORIGIN};
 use http::uri::Authority;
 use http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 
-use crate::{Fault, Shared, session};
+use crate::{DashboardState, PageError, session};
 
 const HEADERS: [(&str, &str); 6] = [
     (
@@ -25,12 +25,17 @@ const HEADERS: [(&str, &str); 6] = [
     ("referrer-policy", "same-origin"),
 ];
 
-/// Refuses other sites and foreign host names, and marks every answer as ours alone.
-pub(super) async fn site(State(dashboard): Shared, request: Request, next: Next) -> Response {
+/// Refuses other sites and foreign host names, and adds the headers that keep other sites from
+/// embedding or reading an answer.
+pub(super) async fn check_site(
+    State(dashboard): DashboardState,
+    request: Request,
+    next: Next,
+) -> Response {
     let began = Instant::now();
     let (access, host) = (&dashboard.access, authority(request.headers(), request.uri()));
     let is_trustworthy = request.headers().contains_key("sec-fetch-site");
-    let refuse = |cause: String| Fault::new(StatusCode::FORBIDDEN, cause).into_response();
+    let refuse = |cause: String| PageError::new(StatusCode::FORBIDDEN, cause).into_response();
     let mut response = match host {
         None => refuse("the request names no host".to_owned()),
         Some(host) if !access.has_token() && !access.allows_host(host.as_str()) => refuse(format!(
@@ -60,7 +65,11 @@ pub(super) async fn site(State(dashboard): Shared, request: Request, next: Next)
 const SERVER_TIMING: http::HeaderName = http::HeaderName::from_static("server-timing");
 
 /// Asks for the token, unless the request has it or belongs to a session.
-pub(super) async fn token(State(dashboard): Shared, request: Request, next: Next) -> Response {
+pub(super) async fn require_token(
+    State(dashboard): DashboardState,
+    request: Request,
+    next: Next,
+) -> Response {
     if session::admits(&dashboard, request.headers(), request.uri()) {
         return next.run(request).await;
     }

@@ -7,15 +7,15 @@ mod assets;
 mod chart;
 mod curves;
 mod download;
-mod fault;
-mod film;
+mod error;
 mod guard;
 mod layout;
 mod pages;
 mod parts;
-mod pulse;
 mod renders;
+mod replay;
 mod report;
+mod samples;
 mod session;
 mod text;
 
@@ -29,7 +29,7 @@ use axum::routing::{get, post};
 use evoherd_coordinator::{Access, Engine, Frontend};
 use evoherd_shared::status::{ExperimentRef, Progress};
 
-use fault::Fault;
+use error::PageError;
 
 /// What a coordinator needs to serve these pages and to make reports.
 pub const FRONTEND: Frontend = Frontend { router, write_report: report::write_report };
@@ -42,14 +42,14 @@ struct Dashboard {
     access: Access,
     sessions: session::Sessions,
     renders: renders::Renders,
-    pulse: pulse::Pulse,
+    sampler: samples::Sampler,
 }
 
-type Shared = axum::extract::State<Arc<Dashboard>>;
+type DashboardState = axum::extract::State<Arc<Dashboard>>;
 
 fn router(engine: Engine, access: Access) -> Router {
     let dashboard = Arc::new(Dashboard {
-        pulse: pulse::Pulse::start(engine.clone()),
+        sampler: samples::Sampler::start(engine.clone()),
         sessions: session::Sessions::new(),
         renders: renders::Renders::new(),
         engine,
@@ -62,33 +62,36 @@ fn router(engine: Engine, access: Access) -> Router {
         .route("/experiments/{id}/{action}", post(pages::experiment::steer))
         .route("/experiments/{id}/files/{name}", get(download::file))
         .route("/experiments/{id}/runs/{variant}/{seed}", get(pages::run::page))
-        .route("/experiments/{id}/runs/{variant}/{seed}/replay", get(film::serve))
-        .route_layer(from_fn_with_state(dashboard.clone(), guard::token))
+        .route("/experiments/{id}/runs/{variant}/{seed}/replay", get(replay::serve))
+        .route_layer(from_fn_with_state(dashboard.clone(), guard::require_token))
         .route("/assets/{name}", get(assets::serve))
         .route("/session", get(session::is_open))
         .route("/sign-in", get(session::form).post(session::open))
         .route("/sign-out", post(session::close))
-        .fallback(async || Fault::no_page())
+        .fallback(async || PageError::no_page())
         .layer(DefaultBodyLimit::max(BODY_BYTES))
-        .layer(from_fn_with_state(dashboard.clone(), guard::site))
+        .layer(from_fn_with_state(dashboard.clone(), guard::check_site))
         .with_state(dashboard)
 }
 
 /// The query of a request, such as `?page=2`.
-fn query<T: serde::de::DeserializeOwned>(uri: &http::Uri) -> Result<T, Fault> {
+fn query<T: serde::de::DeserializeOwned>(uri: &http::Uri) -> Result<T, PageError> {
     serde_urlencoded::from_str(uri.query().unwrap_or_default()).map_err(|error| {
-        Fault::new(http::StatusCode::BAD_REQUEST, format!("the address has a bad query: {error}"))
+        PageError::new(
+            http::StatusCode::BAD_REQUEST,
+            format!("the address has a bad query: {error}"),
+        )
     })
 }
 
 /// A number in a path. Anything else there names no page.
-fn number<T: std::str::FromStr>(text: &str) -> Result<T, Fault> {
-    text.parse().map_err(|_| Fault::no_page())
+fn number<T: std::str::FromStr>(text: &str) -> Result<T, PageError> {
+    text.parse().map_err(|_| PageError::no_page())
 }
 
 impl Dashboard {
     /// The experiment that a path names, by its number or as `last`.
-    async fn progress(&self, id: &str) -> Result<Progress, Fault> {
+    async fn progress(&self, id: &str) -> Result<Progress, PageError> {
         let experiment = if id == "last" {
             ExperimentRef::Newest
         } else {

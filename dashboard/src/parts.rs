@@ -17,8 +17,8 @@ pub(super) fn tile(name: &str, figure: impl Render, remark: impl Render) -> Mark
     html! { div { dt { (name) } dd { (figure) small { (remark) } } } }
 }
 
-/// A count that should be 0.
-pub(super) fn trouble(number: u64) -> Markup {
+/// A count that is shown as bad unless it is 0.
+pub(super) fn error_count(number: u64) -> Markup {
     html! { span.bad[number > 0] { (text::count(number)) } }
 }
 
@@ -35,7 +35,7 @@ pub(super) fn empty(reason: &str, command: Option<&str>) -> Markup {
     html! { div.empty { p { (reason) } @if let Some(command) = command { pre { (command) } } } }
 }
 
-/// A heading that starts with `#` is of a column of numbers.
+/// A table. A heading that starts with `#` marks a column of numbers.
 pub(super) fn table(headings: &[&str], rows: Markup) -> Markup {
     html! {
         div.scroll { table {
@@ -75,7 +75,7 @@ pub(super) fn switch(choices: &[(&str, String, bool)]) -> Markup {
 
 /// One page of a long list.
 pub(super) struct Pager {
-    /// From 0.
+    /// The page that is shown, counted from 0.
     page: usize,
     size: usize,
     total: usize,

@@ -1,5 +1,5 @@
-//! What bounds the cost of being watched: few renders at once, off the async threads, and none
-//! that a recent one makes needless.
+//! Bounds the cost of being watched: few pages are rendered at once, none on the async threads, and
+//! a recent render is reused.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -11,36 +11,36 @@ use http::{StatusCode, Uri};
 use maud::Markup;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::{Dashboard, Fault};
+use crate::{Dashboard, PageError};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
-const KEPT: usize = 24;
-/// A running experiment is rendered again after this many times what it took, however many watch.
-const THRIFT: u32 = 60;
-const STALEST: Duration = Duration::from_secs(30);
+const RENDERS_KEPT: usize = 24;
+/// The render of a running experiment is reused for this many times as long as it took.
+const REUSE_FACTOR: u32 = 60;
+const LONGEST_REUSE: Duration = Duration::from_secs(30);
 
 pub(super) struct Renders {
-    pub(super) pages: Lane,
-    pub(super) replays: Lane,
-    pub(super) downloads: Lane,
-    /// The newest last.
+    pub(super) pages: JobLimit,
+    pub(super) replays: JobLimit,
+    pub(super) downloads: JobLimit,
+    /// Recent renders, with the newest last.
     kept: Mutex<VecDeque<Render>>,
 }
 
 struct Render {
     address: String,
-    of: Progress,
+    progress_then: Progress,
     stale_at: Instant,
     content: Markup,
 }
 
 /// A bound on the blocking jobs of one kind.
-pub(super) struct Lane(Arc<Semaphore>);
+pub(super) struct JobLimit(Arc<Semaphore>);
 
 impl Renders {
     pub(super) fn new() -> Self {
         let [pages, replays, downloads] =
-            [2, 1, 4].map(|jobs| Lane(Arc::new(Semaphore::new(jobs))));
+            [2, 1, 4].map(|jobs| JobLimit(Arc::new(Semaphore::new(jobs))));
         Self { pages, replays, downloads, kept: Mutex::default() }
     }
 
@@ -49,16 +49,16 @@ impl Renders {
     }
 
     fn find(&self, address: &str, now: &Progress) -> Option<Markup> {
-        let holds = |render: &Render| {
+        let is_current = |render: &Render| {
             if now.state.is_active() {
-                (render.of.id, render.of.state) == (now.id, now.state)
+                (render.progress_then.id, render.progress_then.state) == (now.id, now.state)
                     && Instant::now() < render.stale_at
             } else {
-                render.of == *now
+                render.progress_then == *now
             }
         };
         let kept = self.kept();
-        let render = kept.iter().find(|render| render.address == address && holds(render))?;
+        let render = kept.iter().find(|render| render.address == address && is_current(render))?;
         Some(render.content.clone())
     }
 
@@ -66,27 +66,27 @@ impl Renders {
         let mut kept = self.kept();
         kept.retain(|old| old.address != render.address);
         kept.push_back(render);
-        if kept.len() > KEPT {
+        if kept.len() > RENDERS_KEPT {
             kept.pop_front();
         }
     }
 }
 
-impl Lane {
-    pub(super) async fn enter(&self) -> Result<OwnedSemaphorePermit, Fault> {
+impl JobLimit {
+    pub(super) async fn acquire(&self) -> Result<OwnedSemaphorePermit, PageError> {
         let permit = tokio::time::timeout(LONGEST_WAIT, self.0.clone().acquire_owned()).await;
-        permit.ok().and_then(Result::ok).ok_or_else(Fault::busy)
+        permit.ok().and_then(Result::ok).ok_or_else(PageError::busy)
     }
 
     pub(super) async fn run<T: Send + 'static>(
         &self,
         job: impl FnOnce() -> Result<T, ResultsError> + Send + 'static,
-    ) -> Result<T, Fault> {
-        let permit = self.enter().await?;
+    ) -> Result<T, PageError> {
+        let permit = self.acquire().await?;
         // The job holds the permit, because it goes on even if its visitor leaves.
         let job = move || (job(), permit).0;
         let crashed =
-            |_| Fault::new(StatusCode::INTERNAL_SERVER_ERROR, "the page could not be made");
+            |_| PageError::new(StatusCode::INTERNAL_SERVER_ERROR, "the page could not be made");
         Ok(tokio::task::spawn_blocking(job).await.map_err(crashed)??)
     }
 }
@@ -97,13 +97,13 @@ pub(super) async fn stored(
     uri: &Uri,
     progress: &Progress,
     render: impl FnOnce(&Results) -> Result<Markup, ResultsError> + Send + 'static,
-) -> Result<Markup, Fault> {
+) -> Result<Markup, PageError> {
     let address = format!("{}?{}", uri.path(), uri.query().unwrap_or_default());
     if let Some(content) = dashboard.renders.find(&address, progress) {
         return Ok(content);
     }
-    // What is rendered of an experiment at rest is kept, so the store must not be behind.
-    let of = if progress.state.is_active() {
+    // The render of an inactive experiment is reused for good, so the store must not be behind.
+    let progress_then = if progress.state.is_active() {
         progress.clone()
     } else {
         dashboard
@@ -114,13 +114,13 @@ pub(super) async fn stored(
     };
     let shared = dashboard.clone();
     let job = move || {
-        if let Some(content) = shared.renders.find(&address, &of) {
+        if let Some(content) = shared.renders.find(&address, &progress_then) {
             return Ok(content);
         }
         let began = Instant::now();
-        let content = render(&Results::open(shared.engine.folder(), of.clone())?)?;
-        let stale_at = Instant::now() + (THRIFT * began.elapsed()).min(STALEST);
-        shared.renders.keep(Render { address, of, stale_at, content: content.clone() });
+        let content = render(&Results::open(shared.engine.folder(), progress_then.clone())?)?;
+        let stale_at = Instant::now() + (REUSE_FACTOR * began.elapsed()).min(LONGEST_REUSE);
+        shared.renders.keep(Render { address, progress_then, stale_at, content: content.clone() });
         Ok(content)
     };
     dashboard.renders.pages.run(job).await

@@ -12,7 +12,7 @@ use crate::assets::{ICON, SCRIPT, STYLE};
 use crate::pages::analysis::{Analysis, SHORT, VARIANTS_ON_A_CHART};
 use crate::pages::{comparison, details, experiment};
 use crate::parts::card;
-use crate::{film, layout, text};
+use crate::{layout, replay, text};
 
 /// The variants that get curves, and those that get a row.
 const MOST_DRAWN: usize = 10 * VARIANTS_ON_A_CHART;
@@ -47,7 +47,7 @@ fn content(results: &Results) -> Result<Markup, ResultsError> {
     let analyses = groups.map(|variants| Analysis::read(results, variants, None));
     let analyses = analyses.collect::<Result<Vec<_>, _>>()?;
     let best = outcome.champion.as_ref().map(|champion| details::key_of(plan, champion.run));
-    let replay = best.map(|run| film::embedded(results, run)).transpose()?.flatten();
+    let replay = best.map(|run| replay::embedded(results, run)).transpose()?.flatten();
     let first = |most: usize| {
         format!("the first {most} of {} variants", text::count(plan.variants.len() as u64))
     };

@@ -1,4 +1,4 @@
-//! Signing in. The token is typed once, and buys a cookie that tells nothing about it.
+//! Signing in. The token is typed once, in exchange for a cookie that reveals nothing about it.
 
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ use maud::html;
 use ring::hmac;
 use serde::Deserialize;
 
-use crate::{Dashboard, Shared, guard, layout};
+use crate::{Dashboard, DashboardState, guard, layout};
 
 const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -61,7 +61,7 @@ pub(super) fn admits(dashboard: &Dashboard, headers: &HeaderMap, uri: &Uri) -> b
         })
 }
 
-/// The form, which leads on to `next`.
+/// The sign-in form, which leads on to `next`.
 pub(super) fn challenge(next: &str, complaint: Option<&str>) -> Response {
     let content = html! {
         form #sign-in .card.narrow method="post" action="/sign-in" {
@@ -81,7 +81,11 @@ pub(super) async fn form() -> Redirect {
     Redirect::to("/")
 }
 
-pub(super) async fn is_open(State(dashboard): Shared, headers: HeaderMap, uri: Uri) -> Response {
+pub(super) async fn is_open(
+    State(dashboard): DashboardState,
+    headers: HeaderMap,
+    uri: Uri,
+) -> Response {
     let is_open = admits(&dashboard, &headers, &uri);
     ([(CONTENT_TYPE, "application/json")], is_open.to_string()).into_response()
 }
@@ -94,7 +98,7 @@ struct SignIn {
 }
 
 pub(super) async fn open(
-    State(dashboard): Shared,
+    State(dashboard): DashboardState,
     headers: HeaderMap,
     uri: Uri,
     body: Bytes,

@@ -76,7 +76,7 @@ pub(super) fn value(value: &Value, most: usize) -> String {
     line(&spelled(value, most), most)
 }
 
-/// As in an experiment file, but without quotes. It stops after `most` items of a list.
+/// Writes a value as an experiment file does, but without quotes. A list stops after `most` items.
 fn spelled(value: &Value, most: usize) -> String {
     match value {
         Value::String(text) => text.clone(),

@@ -48,7 +48,8 @@ pub enum TargetError {
 }
 
 impl Target {
-    /// `authority` is a PEM certificate to trust. An address with no scheme gets the one that fits.
+    /// `authority` is a PEM certificate to trust. An address with no scheme gets `https` if there
+    /// is an authority, and otherwise `http`.
     pub fn new(
         address: &str,
         token: Option<&str>,

@@ -16,7 +16,7 @@ pub mod v1 {
     tonic::include_proto!("evoherd.v1");
 }
 
-/// For server reflection.
+/// The encoded descriptors of the API, for server reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
 pub const PROTOCOL_VERSION: u32 = 1;

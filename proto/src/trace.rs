@@ -19,7 +19,7 @@ pub struct Carrier {
     pub adopt: fn(&Span, &str),
 }
 
-/// The first call counts.
+/// Sets the process's carrier. Later calls are ignored.
 pub fn set_carrier(carrier: Carrier) {
     let _ = CARRIER.set(carrier);
 }

@@ -11,7 +11,7 @@ use crate::v1::{
 };
 
 /// The most evaluators or problems that one worker may offer.
-const OFFERS: usize = 256;
+const MOST_OFFERS: usize = 256;
 /// The room for all of one batch's failure messages.
 const FAILURE_BYTES: usize = limits::MIB;
 
@@ -43,9 +43,9 @@ impl Hello {
         if !(1..=limits::SLOTS).contains(&self.slots) {
             return Err(format!("a worker has 1 to {} slots, not {}", limits::SLOTS, self.slots));
         }
-        if self.problems.len().max(self.evaluators.len()) > OFFERS {
+        if self.problems.len().max(self.evaluators.len()) > MOST_OFFERS {
             return Err(format!(
-                "a worker offers at most {OFFERS} evaluators and {OFFERS} problems"
+                "a worker offers at most {MOST_OFFERS} evaluators and {MOST_OFFERS} problems"
             ));
         }
         let mut names =
@@ -85,7 +85,7 @@ impl Scores {
         self.objectives.len() / size_of::<f64>()
     }
 
-    /// Of each genome, from the one at `first` on.
+    /// The fitness of each genome, from the one at `first` on.
     #[inline]
     pub fn fitness(&self, first: usize) -> impl Iterator<Item = f64> {
         self.objectives.as_chunks().0[first..].iter().map(|bytes| f64::from_le_bytes(*bytes))
@@ -101,7 +101,7 @@ impl Scores {
         if !self.solved.is_empty() && self.solved.len() != count {
             return Err(format!("`solved` has {} bytes for {count} genomes", self.solved.len()));
         }
-        // Counting, unlike stopping at the first, is done several at a time.
+        // Counting can be vectorised, which stopping at the first cannot.
         if self.failures.is_empty()
             && self.fitness(0).filter(|each| each.is_finite()).count() == count
         {

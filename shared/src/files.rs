@@ -47,7 +47,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("line {line}: {cause}")]
 pub struct FileError {
-    /// Counted from 1.
+    /// The line, counted from 1.
     pub line: usize,
     pub cause: String,
 }

@@ -5,21 +5,21 @@ pub const MIB: usize = 1 << 20;
 pub const POPULATION: u32 = 1_000_000;
 pub const GENOME_BYTES: usize = MIB;
 pub const POPULATION_BYTES: usize = 256 * MIB;
-/// Population times samples.
+/// The limit on population times samples.
 pub const SIMULATIONS_IN_GENERATION: u64 = 4_000_000;
 pub const RUNS: usize = 100_000;
 pub const FILE_BYTES: usize = 32 * MIB;
-/// An experiment's text, overrides and input files together.
+/// The limit on an experiment's text, overrides and input files together.
 pub const SUBMISSION_BYTES: usize = 48 * MIB;
-/// An experiment's text and overrides.
+/// The limit on an experiment's text and overrides.
 pub const EXPERIMENT_BYTES: usize = 4 * MIB;
-/// The settings of all variants together, written as JSON.
+/// The limit on the settings of all variants together, written as JSON.
 pub const RESOLVED_BYTES: usize = 64 * MIB;
-/// One problem's settings as JSON, which a worker gets in one message.
+/// The limit on one problem's settings as JSON, which a worker gets in one message.
 pub const PROBLEM_BYTES: usize = 3 * MIB;
 pub const NAME_BYTES: usize = 200;
 pub const SLOTS: u32 = 4096;
-/// A failure's message, with the last lines that its evaluator wrote.
+/// The limit on a failure's message, with the last lines that its evaluator wrote.
 pub const MESSAGE_BYTES: usize = 4096;
 
 /// Cuts `text` to at most `bytes`, between characters.

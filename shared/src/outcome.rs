@@ -24,7 +24,7 @@ pub struct Outcome {
     pub version: String,
     /// The experiment with every value resolved.
     pub settings: Value,
-    /// One for each variant, in order.
+    /// A summary of each variant, in order.
     pub summary: Vec<Summary>,
     /// Algorithms compared over all problems, if the sweep changes both.
     pub overall: Vec<Overall>,
@@ -34,7 +34,7 @@ pub struct Outcome {
     pub failures: Vec<Failure>,
     /// What it cost.
     pub usage: Usage,
-    /// In variant order, then seed order.
+    /// Every run, in variant order and then seed order.
     pub runs: Vec<RunOutcome>,
 }
 
@@ -122,9 +122,9 @@ pub struct RunOutcome {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Best {
-    /// As `algorithm.initial` and `evoherd eval` take it.
+    /// The genome, as `algorithm.initial` and `evoherd eval` take it.
     pub genome: Value,
-    /// For a noisy problem, the mean on fresh seeds.
+    /// Its fitness. For a noisy problem, this is the mean on fresh seeds.
     pub fitness: f64,
     /// The generation that it was found in.
     pub generation: u64,
@@ -153,13 +153,13 @@ pub struct Summary {
     pub solved_interval: Option<[f64; 2]>,
     /// The generation by which a quarter, half and three quarters had a solution, if they did.
     pub generations_to_solve: [Option<f64>; 3],
-    /// The same in evaluations.
+    /// The evaluations by which a quarter, half and three quarters had a solution, if they did.
     pub evaluations_to_solve: [Option<f64>; 3],
     /// The best possible fitness, where it is known.
     pub optimum: Option<f64>,
     /// How far the median is from the optimum.
     pub gap: Option<f64>,
-    /// Against the leader of the same problem, if that has other variants.
+    /// How it compares with the leader of the same problem, if that has other variants.
     pub comparison: Option<Comparison>,
     /// Runs that failed, and are in no figure.
     pub failed: u64,
@@ -176,7 +176,7 @@ pub struct Comparison {
     pub leader: usize,
     /// The seeds, or problems, that both have.
     pub pairs: u64,
-    /// After Holm's correction.
+    /// The p-value, after Holm's correction.
     pub p_value: Option<f64>,
     /// The rank-biserial correlation: -1 if the leader always wins, 1 if it always loses.
     pub effect: Option<f64>,
@@ -195,7 +195,7 @@ pub struct Overall {
     pub paired_by: String,
     /// Its mean rank among the algorithms on one problem and seed, from 1 for the best.
     pub mean_rank: f64,
-    /// Against the algorithm with the best mean rank.
+    /// How it compares with the algorithm that has the best mean rank.
     pub comparison: Comparison,
 }
 
@@ -208,7 +208,7 @@ pub struct Champion {
     pub run: usize,
     /// What the genes mean and what happened.
     pub details: Value,
-    /// The same for a person.
+    /// The details as text for a person.
     pub description: String,
 }
 

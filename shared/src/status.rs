@@ -74,7 +74,7 @@ pub struct Progress {
     pub evaluations: u64,
     pub failures: u64,
     pub usage: Usage,
-    /// In seconds since 1970.
+    /// When it was submitted, in seconds since 1970.
     pub created: u64,
 }
 

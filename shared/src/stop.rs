@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 pub struct Stop {
     /// The last generation. Generation 0 is the first population.
     pub generations: Option<u32>,
-    /// Never exceeded: a run stops before a generation that would.
+    /// The most evaluations. A run stops before a generation that would exceed them.
     pub evaluations: Option<u64>,
     /// A fitness that is good enough.
     pub target: Option<f64>,
-    /// Generations without gain.
+    /// The most generations in a row without gain.
     pub stall: Option<u32>,
     pub solved: bool,
 }

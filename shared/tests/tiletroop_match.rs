@@ -207,12 +207,12 @@ fn the_interval_is_that_of_the_mean_over_boards() {
 #[test]
 fn a_replay_shows_every_turn_of_the_game() {
     let replay = build(json!({})).unwrap().replay(&[&packed(PUBLISHED)[..]; 9]).unwrap();
-    let (game, film) = (finish(Rules::default().game(0, 0), best_move), &replay["games"][0]);
-    let frames = |key: &str| serde_json::from_value::<Vec<String>>(film[key].clone()).unwrap();
+    let (game, replayed) = (finish(Rules::default().game(0, 0), best_move), &replay["games"][0]);
+    let frames = |key: &str| serde_json::from_value::<Vec<String>>(replayed[key].clone()).unwrap();
     let (owners, troops) = (frames("owners"), frames("troops"));
     assert_eq!(replay["games"].as_array().unwrap().len(), 8);
     assert_eq!([owners.len(), troops.len()], [game.turns() as usize + 1; 2]);
-    assert_eq!(film["winner"], json!(game.winner()));
+    assert_eq!(replayed["winner"], json!(game.winner()));
     let last: String = game.holdings().iter().map(|held| held.troops.to_string()).collect();
     assert_eq!(troops.last(), Some(&last));
     let east = replay["castles"][1].as_u64().unwrap() as usize;

@@ -70,7 +70,7 @@ pub(super) struct CredentialFlags {
     tls_ca: Option<String>,
 }
 
-/// For the commands that serve a data folder.
+/// The flags of the commands that serve a data folder.
 #[derive(Args, Serialize)]
 pub(super) struct ServerFlags {
     /// HOST:PORT for gRPC and the dashboard; port 0 takes a free one [default: 127.0.0.1:7433]
@@ -107,7 +107,7 @@ pub(super) struct EvaluatorFlags {
     evaluator_once: Vec<String>,
 }
 
-/// For the commands that set an experiment going, and follow it.
+/// The flags of the commands that start an experiment and follow it.
 #[derive(Args, Serialize)]
 pub(super) struct FollowFlags {
     /// Prints the results as one JSON object

@@ -35,8 +35,9 @@ pub(super) async fn start(
     start: Start,
     flags: &FollowFlags,
 ) -> Result<Exit, Error> {
-    place.outwait_leaving_owner().await?;
-    // A second `run` does not go through the owner: starting tells it who that is.
+    place.wait_for_idle_owner_to_exit().await?;
+    // A second `run` is not sent to the folder's owner. It tries to start its own coordinator, and
+    // that error names the owner.
     let served = if let Start::Submit(_) = start { place.is_cluster() } else { place.is_served() };
     if flags.detach && !served {
         return Err(Error::Input(
@@ -182,7 +183,8 @@ async fn require_stored(
     names.filter_map(Value::as_str).try_for_each(|name| builder.require(name))
 }
 
-/// With the flags of this embedded cluster, as its evaluators are stored nowhere.
+/// The command that resumes an experiment. It repeats the embedded cluster's flags, as its
+/// evaluators are stored nowhere.
 fn resume_command(place: &Place<'_>, id: u64, flags: &FollowFlags) -> String {
     let mut command = place.command("resume", id);
     for (key, value) in flags::given(&flags.embedded) {

@@ -13,7 +13,7 @@ use crate::Error;
 /// What a command gets to save and stop, so that every process is gone within 10 s.
 pub(super) const TIME_TO_STOP: Duration = Duration::from_millis(9500);
 /// `timeout` and some shells send one signal twice: to the process, and to its group.
-const ECHO: Duration = Duration::from_millis(500);
+const DUPLICATE_SIGNAL_WINDOW: Duration = Duration::from_millis(500);
 
 /// A signal ends the process at once, unless the command has asked to hear of it.
 #[derive(Clone, Default)]
@@ -36,7 +36,10 @@ impl Interrupt {
             token.cancel();
             if let Some(&grace) = grace.get() {
                 let insisted = async {
-                    let _ = timeout(ECHO, async { while int.recv().await.is_some() {} }).await;
+                    let _ = timeout(DUPLICATE_SIGNAL_WINDOW, async {
+                        while int.recv().await.is_some() {}
+                    })
+                    .await;
                     int.recv().await
                 };
                 tokio::select! { _ = insisted => {}, () = sleep(grace) => {} }

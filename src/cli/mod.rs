@@ -22,7 +22,7 @@ use crate::Error;
 use crate::telemetry::{self, LogFormat};
 use crate::worker::cores;
 
-/// These only move messages: simulations, breeding and the store have threads of their own.
+/// The runtime's threads only move messages: simulations, breeding and the store have their own.
 const MOST_RUNTIME_THREADS: u32 = 4;
 
 /// Genetic algorithms whose fitness comes from a simulation, on one machine or a cluster.

@@ -8,14 +8,14 @@ use serde::Serialize;
 
 use crate::Error;
 
-/// Says something beside the results.
+/// Prints a remark to stderr, apart from the results.
 pub(super) fn note(text: impl Display) {
-    let _ = stderr().write_all(harmless(&format!("{text}\n")).as_bytes());
+    let _ = stderr().write_all(escape_controls(&format!("{text}\n")).as_bytes());
 }
 
-/// Prints lines for a person. It breaks once nobody reads them, which is no error.
+/// Prints lines for a person. It gives `Break` once nobody reads them, which is no error.
 pub(super) fn lines(text: impl Display) -> Result<ControlFlow<()>, Error> {
-    write(&harmless(&format!("{text}\n")))
+    write(&escape_controls(&format!("{text}\n")))
 }
 
 /// Prints one line of JSON.
@@ -23,9 +23,9 @@ pub(super) fn json(value: &impl Serialize) -> Result<ControlFlow<()>, Error> {
     data(&format!("{}\n", evoherd_shared::settings::write(value)))
 }
 
-/// Prints text for a program: exactly, unless to a terminal.
+/// Prints text for a program. It is unchanged unless stdout is a terminal.
 pub(super) fn data(text: &str) -> Result<ControlFlow<()>, Error> {
-    if stdout().is_terminal() { write(&harmless(text)) } else { write(text) }
+    if stdout().is_terminal() { write(&escape_controls(text)) } else { write(text) }
 }
 
 fn write(text: &str) -> Result<ControlFlow<()>, Error> {
@@ -38,7 +38,7 @@ fn write(text: &str) -> Result<ControlFlow<()>, Error> {
 }
 
 /// Spells out control characters, but for line ends and tabs, and those that reverse the text.
-pub(super) fn harmless(text: &str) -> String {
+pub(super) fn escape_controls(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for letter in text.replace("\r\n", "\n").chars() {
         let reverses = matches!(letter, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');

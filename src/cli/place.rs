@@ -14,14 +14,14 @@ use crate::Error;
 use crate::client::{Client, random_key};
 use crate::cluster::{self, FREE_PORT};
 
-/// Longer than an owner takes to stop.
-const OWNER_LEAVES: Duration = Duration::from_secs(12);
-const LOOK_AGAIN: Duration = Duration::from_millis(20);
+/// This is longer than a folder's owner takes to stop.
+const OWNER_EXIT_TIMEOUT: Duration = Duration::from_secs(12);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 pub(super) struct Place<'a> {
     settings: &'a Settings,
     cluster: Option<Client>,
-    /// The flags that lead back here.
+    /// The flags with which another command reaches the same place.
     flags: String,
 }
 
@@ -59,16 +59,16 @@ impl<'a> Place<'a> {
 
     /// Waits for a command that owns the folder to exit, if its experiment has stopped. It would
     /// accept more work, and pause it a moment later.
-    pub(super) async fn outwait_leaving_owner(&self) -> Result<(), Error> {
+    pub(super) async fn wait_for_idle_owner_to_exit(&self) -> Result<(), Error> {
         let started = Instant::now();
         while !self.is_cluster()
-            && started.elapsed() < OWNER_LEAVES
+            && started.elapsed() < OWNER_EXIT_TIMEOUT
             && let Some(owner) =
                 store::owner_of(self.settings.folder()).filter(|owner| owner.embedded)
         {
             match Client::new(&self.target_of(&owner.url)?, Duration::ZERO).experiments().await {
                 Ok(all) if all.iter().any(|progress| progress.state.is_active()) => break,
-                Ok(_) | Err(Error::Unreachable(_)) => tokio::time::sleep(LOOK_AGAIN).await,
+                Ok(_) | Err(Error::Unreachable(_)) => tokio::time::sleep(POLL_INTERVAL).await,
                 Err(_) => break,
             }
         }
@@ -116,19 +116,19 @@ impl<'a> Place<'a> {
             match result {
                 Err(Error::Unreachable(cause)) => {
                     let waited = silent_since.get_or_insert_with(Instant::now).elapsed();
-                    if waited > OWNER_LEAVES.min(self.settings.patience()) {
+                    if waited > OWNER_EXIT_TIMEOUT.min(self.settings.patience()) {
                         let (process, folder) = (owner.process, self.settings.folder().display());
                         let cause = format!("process {process} owns {folder}, but {cause}");
                         return Err(Error::Unreachable(cause));
                     }
-                    tokio::time::sleep(LOOK_AGAIN).await;
+                    tokio::time::sleep(POLL_INTERVAL).await;
                 }
                 result => return result,
             }
         }
         self.refuse_empty()?;
         let (mode, token) = match need {
-            // Nobody else has any business with it.
+            // A random token keeps everyone else out of this short-lived coordinator.
             Need::Read => (Mode::ReadOnly, Some(random_key())),
             Need::Change => (Mode::Embedded, self.settings.token()?),
         };
@@ -166,7 +166,7 @@ impl<'a> Place<'a> {
     }
 }
 
-/// One word for a shell.
+/// Quotes `word` so that a shell reads it as one word.
 pub(super) fn quoted(word: &str) -> String {
     shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into)
 }

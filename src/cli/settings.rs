@@ -20,7 +20,7 @@ pub(super) const DEFAULT_COORDINATOR: &str = "http://127.0.0.1:7433";
 const DEFAULT_DATA: &str = "evoherd-data";
 const DEFAULT_PATIENCE_SECONDS: u32 = 300;
 
-/// Each has the name of its flag.
+/// Each setting has the name of its flag.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Settings {
@@ -52,14 +52,15 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    /// `flags` may hold others than settings.
+    /// Merges the layers. Any of `flags` that is not a setting is ignored.
     pub(super) fn load(file: Option<PathBuf>, flags: &Value) -> Result<Self, Error> {
         let known = strict::write(&Self::default());
         let mut layers = Config::builder();
         if let Some(path) = file.or_else(|| variable("EVOHERD_CONFIG").map(PathBuf::from)) {
             layers = layers.add_source(read_file(&path)?);
         }
-        // Only our own: Kubernetes, for one, sets others that start alike.
+        // Only the variables of known settings are read: Kubernetes, for one, sets other
+        // `EVOHERD_*` names.
         let names = known.as_object().into_iter().flatten().map(|(key, _)| key.to_uppercase());
         let variables = names.map(|key| format!("EVOHERD_{key}"));
         let variables = variables.filter_map(|name| Some((name.clone(), variable(&name)?)));
@@ -127,7 +128,7 @@ impl Settings {
         Ok(evaluators)
     }
 
-    /// For a coordinator that others connect to.
+    /// The settings of a coordinator that others connect to.
     pub(super) fn server(&self, mode: Mode) -> Result<evoherd_coordinator::Settings, Error> {
         let mut server = evoherd_coordinator::Settings::new(self.folder(), mode);
         server.listen = self.listen.clone().unwrap_or(server.listen);
@@ -152,7 +153,7 @@ fn variable(name: &str) -> Option<String> {
     Some(value.to_string_lossy().into_owned())
 }
 
-/// The file and the flags have been checked by now.
+/// Words an error as a variable's, since the file and the flags have been checked by now.
 fn blame_variable(error: &ConfigError) -> String {
     match error {
         ConfigError::Type { key: Some(key), unexpected, expected, .. } => {

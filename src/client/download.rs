@@ -11,21 +11,21 @@ use crate::Error;
 /// Takes the next piece, or breaks if it wants no more.
 type Take<'a> = dyn FnMut(&str) -> Result<ControlFlow<()>, Error> + 'a;
 
-pub(crate) struct Download<'a>(RefCell<Taker<'a>>);
+pub(crate) struct Download<'a>(RefCell<Receiver<'a>>);
 
-struct Taker<'a> {
+struct Receiver<'a> {
     take: Box<Take<'a>>,
-    taken: Trace,
+    taken: Fingerprint,
 }
 
-/// Enough to recognise a text.
+/// The length and the hash of a text, which show whether another try repeats it.
 #[derive(Default)]
-struct Trace {
+struct Fingerprint {
     bytes: usize,
     hasher: DefaultHasher,
 }
 
-impl Trace {
+impl Fingerprint {
     fn add(&mut self, text: &str) {
         self.bytes += text.len();
         self.hasher.write(text.as_bytes());
@@ -34,16 +34,17 @@ impl Trace {
 
 impl<'a> Download<'a> {
     pub(crate) fn new(take: impl FnMut(&str) -> Result<ControlFlow<()>, Error> + 'a) -> Self {
-        Self(RefCell::new(Taker { take: Box::new(take), taken: Trace::default() }))
+        Self(RefCell::new(Receiver { take: Box::new(take), taken: Fingerprint::default() }))
     }
 
-    /// Reads one try from the start of the text. Only the outer error is worth another.
+    /// Reads one try from the start of the text. The outer error may be retried, and the inner may
+    /// not.
     pub(super) async fn receive<M>(
         &self,
         mut stream: Streaming<M>,
         text: impl Fn(M) -> String,
     ) -> Result<Result<(), Error>, Status> {
-        let mut seen = Trace::default();
+        let mut seen = Fingerprint::default();
         while let Some(message) = stream.message().await? {
             match self.0.borrow_mut().offer(&mut seen, &text(message)) {
                 Ok(ControlFlow::Continue(())) => {}
@@ -54,9 +55,9 @@ impl<'a> Download<'a> {
     }
 }
 
-impl Taker<'_> {
+impl Receiver<'_> {
     /// `seen` is what this try has brought before `piece`.
-    fn offer(&mut self, seen: &mut Trace, piece: &str) -> Result<ControlFlow<()>, Error> {
+    fn offer(&mut self, seen: &mut Fingerprint, piece: &str) -> Result<ControlFlow<()>, Error> {
         let repeated = (self.taken.bytes - seen.bytes).min(piece.len());
         let (old, new) = piece.split_at_checked(repeated).ok_or_else(changed)?;
         seen.add(old);
@@ -89,7 +90,7 @@ mod tests {
             Ok(ControlFlow::Continue(()))
         });
         for pieces in tries {
-            let mut seen = Trace::default();
+            let mut seen = Fingerprint::default();
             for piece in *pieces {
                 let _ = download.0.borrow_mut().offer(&mut seen, piece)?;
             }

@@ -28,7 +28,7 @@ const HEADER: &str = "traceparent";
 
 type Failure = Box<dyn Error>;
 
-/// Dropping it sends the last spans.
+/// The export of traces. Dropping it sends the last spans.
 pub(crate) struct Export(SdkTracerProvider);
 
 impl Export {
@@ -50,7 +50,7 @@ impl Export {
         Ok(Some(Self(provider)))
     }
 
-    /// It takes only our own spans, whatever `RUST_LOG` says.
+    /// The layer that exports spans. It takes only our own, whatever `RUST_LOG` says.
     pub(crate) fn layer<S>(&self) -> impl Layer<S> + use<S>
     where
         S: Subscriber + for<'a> LookupSpan<'a>,

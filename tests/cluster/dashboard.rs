@@ -222,11 +222,12 @@ fn a_data_folder_is_shown_whole_and_cannot_be_changed() {
         assert_eq!(page(url, &format!("/experiments/1/files/{table}.csv")), exported);
     }
 
-    let film = |path: &str| -> Value { serde_json::from_str(&page(url, path)).unwrap() };
+    let replay = |path: &str| -> Value { serde_json::from_str(&page(url, path)).unwrap() };
     let (first, last) = (&outcome["runs"][0]["best"], &outcome["runs"][3]["best"]);
-    let champion = film("/experiments/1/runs/0/4/replay");
+    let champion = replay("/experiments/1/runs/0/4/replay");
     assert_eq!(champion["scene"]["cars"][0]["genome"], last["genome"]);
-    let field = film(&format!("/experiments/1/runs/0/1/replay?generation={}", first["generation"]));
+    let field =
+        replay(&format!("/experiments/1/runs/0/1/replay?generation={}", first["generation"]));
     assert_eq!(field["scene"]["cars"].as_array().unwrap().len(), 20);
     assert_eq!(field["scene"]["cars"][0]["fitness"], first["fitness"]);
 

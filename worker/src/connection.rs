@@ -19,11 +19,11 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
 pub struct Settings {
     pub target: Target,
-    /// The host and process, if not given.
+    /// The worker's name. By default it is the host and the process id.
     pub name: Option<String>,
     pub slots: u32,
     pub evaluators: Evaluators,
-    /// Leave after this long without work, connected or not.
+    /// The worker leaves after this long without work, connected or not.
     pub idle_exit: Option<Duration>,
 }
 

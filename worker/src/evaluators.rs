@@ -52,11 +52,11 @@ impl Evaluators {
     }
 
     /// A copy for one worker's slots, on which no program has answered yet.
-    pub(crate) fn afresh(&self) -> Self {
+    pub(crate) fn for_new_worker(&self) -> Self {
         let mut copy = self.clone();
         for offer in copy.0.values_mut() {
             if let Offer::Outside(program) = offer {
-                *program = Arc::new(program.afresh());
+                *program = Arc::new(program.for_new_worker());
             }
         }
         copy
@@ -66,7 +66,7 @@ impl Evaluators {
         self.0.keys().map(String::as_str)
     }
 
-    /// Says so if `name` is not offered.
+    /// Fails, with advice, if no evaluator is called `name`.
     pub fn require(&self, name: &str) -> Result<(), String> {
         self.get(name).map(drop)
     }

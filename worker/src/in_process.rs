@@ -15,12 +15,12 @@ use tokio_util::sync::CancellationToken;
 use crate::evaluators::{Fault, Work, timed_out};
 
 /// How many threads one slot may have left behind and still running.
-const ABANDONED: usize = 64;
-const LOOK_FOR_WITHDRAWAL: Duration = Duration::from_millis(50);
-/// As much as a program's main thread has.
+const MOST_ABANDONED_THREADS: usize = 64;
+const WITHDRAWAL_POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// An evaluator gets as much stack as a program's main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
-type Line = (Sender<Call>, Receiver<()>);
+type Channels = (Sender<Call>, Receiver<()>);
 
 /// The genomes of `work` that have no result in `progress` yet.
 struct Call {
@@ -29,7 +29,7 @@ struct Call {
     progress: Arc<Mutex<Option<Progress>>>,
 }
 
-/// The slot takes it away to leave the thread behind.
+/// The results of a call so far. The slot takes them out of the mutex to abandon the thread.
 struct Progress {
     results: Vec<Result<Score, Fault>>,
     /// When the evaluation in hand began.
@@ -38,7 +38,7 @@ struct Progress {
 
 #[derive(Default)]
 pub(crate) struct InProcess {
-    line: Option<Line>,
+    channels: Option<Channels>,
     /// Each running thread holds a copy.
     threads: Arc<()>,
 }
@@ -69,7 +69,7 @@ impl InProcess {
                 } else if spent >= timeout {
                     Fault::Failed(timed_out(timeout))
                 } else {
-                    return Ok((timeout - spent).min(LOOK_FOR_WITHDRAWAL));
+                    return Ok((timeout - spent).min(WITHDRAWAL_POLL_INTERVAL));
                 };
                 left = progress.take();
                 Err(fault)
@@ -81,30 +81,30 @@ impl InProcess {
         results
     }
 
-    /// Waits for the call to end. `look` says how long to wait next, or why to give up.
+    /// Waits for the call to end. `next_wait` says how long to wait next, or why to give up.
     fn watch(
         &mut self,
         call: Call,
-        mut look: impl FnMut() -> Result<Duration, Fault>,
+        mut next_wait: impl FnMut() -> Result<Duration, Fault>,
     ) -> Result<(), Fault> {
-        let (calls, ends) = self.line.take().map_or_else(|| self.spawn(), Ok)?;
+        let (calls, ends) = self.channels.take().map_or_else(|| self.spawn(), Ok)?;
         let gone = || Fault::Failed("the evaluator's thread has ended".to_owned());
         calls.send(call).map_err(|_| gone())?;
         loop {
-            match ends.recv_timeout(look()?) {
+            match ends.recv_timeout(next_wait()?) {
                 Ok(()) => break,
                 Err(RecvTimeoutError::Disconnected) => return Err(gone()),
                 Err(RecvTimeoutError::Timeout) => {}
             }
         }
-        self.line = Some((calls, ends));
+        self.channels = Some((calls, ends));
         Ok(())
     }
 
-    fn spawn(&self) -> Result<Line, Fault> {
-        if Arc::strong_count(&self.threads) > ABANDONED {
+    fn spawn(&self) -> Result<Channels, Fault> {
+        if Arc::strong_count(&self.threads) > MOST_ABANDONED_THREADS {
             return Err(Fault::Failed(format!(
-                "{ABANDONED} evaluations that timed out are still running in this slot"
+                "{MOST_ABANDONED_THREADS} evaluations that timed out are still running in this slot"
             )));
         }
         let ((calls, incoming), (outgoing, ends)) = (bounded::<Call>(1), bounded(1));

@@ -19,7 +19,7 @@ use crate::definition::Definitions;
 use crate::slots::{Job, Slots};
 
 /// How long started work may take to finish once the worker is leaving.
-const DRAIN: Duration = Duration::from_secs(6);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(6);
 const TICK: Duration = Duration::from_millis(500);
 
 pub(crate) enum Ending {
@@ -120,7 +120,7 @@ impl Session {
                 }
                 () = &mut told_to_leave, if deadline.is_none() => {
                     tracing::info!(batches = self.held.0.len(), "leaving");
-                    deadline = Some(Instant::now() + DRAIN);
+                    deadline = Some(Instant::now() + DRAIN_TIMEOUT);
                     send(&self.outbound, Request::Drain(v1::Drain {}))?;
                 }
                 _ = ticks.tick() => {

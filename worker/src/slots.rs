@@ -18,22 +18,22 @@ use crate::evaluators::{Evaluators, Fault, Runner, Work};
 
 /// How long slots get to end their children and remove their folders. A built-in simulation
 /// cannot be stopped, and is not waited for.
-const STOP: Duration = Duration::from_secs(2);
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Job {
     pub(crate) batch: v1::Batch,
     pub(crate) definition: Arc<Definition>,
     pub(crate) arrived: Instant,
-    /// Stops the batch, started or not.
+    /// Cancelling this stops the batch, started or not.
     pub(crate) withdrawn: CancellationToken,
-    /// Keeps the batch from starting.
+    /// Cancelling this keeps the batch from starting.
     pub(crate) leaving: CancellationToken,
     pub(crate) done: mpsc::Sender<(u64, Request)>,
 }
 
 pub(crate) struct Slots {
     jobs: crossbeam_channel::Sender<Job>,
-    /// Closes when the last slot has ended.
+    /// This channel closes when the last slot has ended.
     ended: mpsc::Receiver<()>,
 }
 
@@ -47,7 +47,7 @@ impl Slots {
     pub(crate) fn start(count: u32, evaluators: &Evaluators) -> std::io::Result<Self> {
         let (jobs, queue) = crossbeam_channel::bounded(Self::capacity(count));
         let (alive, ended) = mpsc::channel(1);
-        let evaluators = evaluators.afresh();
+        let evaluators = evaluators.for_new_worker();
         for number in 0..count {
             let (queue, alive, runner) =
                 (queue.clone(), alive.clone(), Runner::new(evaluators.clone()));
@@ -59,14 +59,14 @@ impl Slots {
         Ok(Self { jobs, ended })
     }
 
-    /// Whether there was room for the job.
+    /// Queues the job, and says whether there was room for it.
     pub(crate) fn offer(&self, job: Job) -> bool {
         self.jobs.try_send(job).is_ok()
     }
 
     pub(crate) async fn stop(mut self) {
         drop(self.jobs);
-        let _ = tokio::time::timeout(STOP, self.ended.recv()).await;
+        let _ = tokio::time::timeout(STOP_TIMEOUT, self.ended.recv()).await;
     }
 }
 
@@ -118,7 +118,7 @@ impl Slot {
         span
     }
 
-    /// Gives nothing if the batch is to be handed back.
+    /// Scores a batch, or gives `None` if it is to be handed back.
     fn score(&mut self, job: &Job) -> Option<v1::Scores> {
         let (batch, problem) = (&job.batch, job.definition.problem());
         let genomes = batch.genomes.chunks_exact(job.definition.stride);

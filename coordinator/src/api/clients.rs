@@ -19,9 +19,9 @@ use crate::engine::{Engine, Refusal};
 use crate::results::{Format, Results, ResultsError, Table};
 
 type Answer<T> = Result<Response<T>, Status>;
-type Many<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
+type ResponseStream<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 
-/// Resolving a large sweep takes a core and some memory.
+/// Bounds the submissions that are resolved at once, as a large sweep takes a core and some memory.
 static RESOLVING: Semaphore = Semaphore::const_new(4);
 
 pub(super) struct Clients {
@@ -40,7 +40,7 @@ impl Clients {
         id: u64,
         write: impl FnOnce(&Results, &mut dyn io::Write) -> Result<(), ResultsError> + Send + 'static,
         wrap: fn(String) -> T,
-    ) -> Answer<Many<T>> {
+    ) -> Answer<ResponseStream<T>> {
         let (progress, folder) =
             (self.engine.saved(experiment_from_wire(id)).await?, self.engine.folder().to_owned());
         let text = stream_text(move |out| write(&Results::open(&folder, progress)?, out));
@@ -51,11 +51,11 @@ impl Clients {
 #[tonic::async_trait]
 impl CoordinatorService for Clients {
     type WatchStream = ReceiverStream<Result<v1::WatchResponse, Status>>;
-    type GetOutcomeStream = Many<v1::GetOutcomeResponse>;
-    type ListExperimentsStream = Many<v1::ListExperimentsResponse>;
-    type ListWorkersStream = Many<v1::ListWorkersResponse>;
-    type ExportStream = Many<v1::ExportResponse>;
-    type ReportStream = Many<v1::ReportResponse>;
+    type GetOutcomeStream = ResponseStream<v1::GetOutcomeResponse>;
+    type ListExperimentsStream = ResponseStream<v1::ListExperimentsResponse>;
+    type ListWorkersStream = ResponseStream<v1::ListWorkersResponse>;
+    type ExportStream = ResponseStream<v1::ExportResponse>;
+    type ReportStream = ResponseStream<v1::ReportResponse>;
 
     async fn submit(&self, request: Request<v1::SubmitRequest>) -> Answer<v1::SubmitResponse> {
         let mut request = request.into_inner();

@@ -22,12 +22,12 @@ use tokio_util::sync::CancellationToken;
 use super::server::Server;
 use crate::Tls;
 
-const CONNECTIONS: usize = 20_000;
-const STREAMS: u32 = 256;
-/// For a handshake, a first request, and the answer to a ping.
-const PATIENCE: Duration = Duration::from_secs(20);
-/// For open calls to end once the coordinator stops.
-const GRACE: Duration = Duration::from_secs(1);
+const MOST_CONNECTIONS: usize = 20_000;
+const MOST_STREAMS: u32 = 256;
+/// How long a peer gets for a handshake, a first request, or the answer to a ping.
+const PEER_TIMEOUT: Duration = Duration::from_secs(20);
+/// How long open calls get to end once the coordinator stops.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
 
 pub(crate) fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
@@ -68,8 +68,8 @@ pub(crate) async fn serve(
     let mut connections = JoinSet::new();
     loop {
         tokio::select! {
-            accepted = listener.accept(), if connections.len() < CONNECTIONS => match accepted {
-                Ok((socket, peer)) => drop(connections.spawn(greet(socket, peer, tls.clone(), server.clone(), stop.clone()))),
+            accepted = listener.accept(), if connections.len() < MOST_CONNECTIONS => match accepted {
+                Ok((socket, peer)) => drop(connections.spawn(accept_tls_and_serve(socket, peer, tls.clone(), server.clone(), stop.clone()))),
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");
                     stop.run_until_cancelled(sleep(Duration::from_secs(1))).await;
@@ -80,10 +80,11 @@ pub(crate) async fn serve(
         }
     }
     drop(listener);
-    let _ = timeout(GRACE, async { while connections.join_next().await.is_some() {} }).await;
+    let _ =
+        timeout(SHUTDOWN_GRACE, async { while connections.join_next().await.is_some() {} }).await;
 }
 
-async fn greet(
+async fn accept_tls_and_serve(
     socket: TcpStream,
     peer: SocketAddr,
     tls: Option<TlsAcceptor>,
@@ -92,41 +93,41 @@ async fn greet(
 ) {
     // Nagle's algorithm would hold every batch back for an acknowledgement.
     let _ = socket.set_nodelay(true);
-    let Some(tls) = tls else { return converse(socket, peer, server, stop).await };
-    match timeout(PATIENCE, tls.accept(socket)).await {
-        Ok(Ok(socket)) => converse(socket, peer, server, stop).await,
+    let Some(tls) = tls else { return serve_connection(socket, peer, server, stop).await };
+    match timeout(PEER_TIMEOUT, tls.accept(socket)).await {
+        Ok(Ok(socket)) => serve_connection(socket, peer, server, stop).await,
         _ => tracing::debug!(%peer, "a TLS handshake failed"),
     }
 }
 
-async fn converse(
+async fn serve_connection(
     socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     peer: SocketAddr,
     server: Server,
     stop: CancellationToken,
 ) {
-    let asked = CancellationToken::new();
-    let heard = asked.clone();
+    let first_request = CancellationToken::new();
+    let on_request = first_request.clone();
     let service = hyper::service::service_fn(move |mut request: http::Request<Incoming>| {
-        heard.cancel();
+        on_request.cancel();
         request.extensions_mut().insert(peer);
         server.clone().answer(request.map(Body::new))
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());
-    builder.http1().timer(TokioTimer::new()).header_read_timeout(PATIENCE);
+    builder.http1().timer(TokioTimer::new()).header_read_timeout(PEER_TIMEOUT);
     builder
         .http2()
         .timer(TokioTimer::new())
-        .keep_alive_interval(PATIENCE)
-        .keep_alive_timeout(PATIENCE)
-        .max_concurrent_streams(STREAMS)
+        .keep_alive_interval(PEER_TIMEOUT)
+        .keep_alive_timeout(PEER_TIMEOUT)
+        .max_concurrent_streams(MOST_STREAMS)
         .initial_stream_window_size(WINDOW_BYTES)
         .initial_connection_window_size(WINDOW_BYTES)
         .max_frame_size(FRAME_BYTES);
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), service));
     tokio::select! {
         _ = &mut connection => return,
-        Err(_) = timeout(PATIENCE, asked.cancelled()) => return,
+        Err(_) = timeout(PEER_TIMEOUT, first_request.cancelled()) => return,
         () = stop.cancelled() => connection.as_mut().graceful_shutdown(),
     }
     let _ = connection.await;

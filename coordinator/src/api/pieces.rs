@@ -11,7 +11,7 @@ use crate::results::ResultsError;
 
 const PIECE_BYTES: usize = 64 << 10;
 /// A reader holds a thread and a view of the store, so one that stops is dropped in the end.
-const PATIENCE: Duration = Duration::from_secs(600);
+const READ_TIMEOUT: Duration = Duration::from_secs(600);
 static READERS: Semaphore = Semaphore::const_new(256);
 
 /// Why a stream of text was cut short.
@@ -33,7 +33,7 @@ pub fn stream_text(
 ) -> ReceiverStream<Result<String, StreamError>> {
     let (out, pieces) = mpsc::channel(3);
     tokio::spawn(async move {
-        // The error has a place of its own, since the others may all be taken.
+        // A place in the channel is reserved for the error, since pieces may fill all the others.
         let Ok(last) = out.clone().reserve_owned().await else { return };
         if let Err(error) = forward(write, &out).await {
             last.send(Err(error));
@@ -49,22 +49,22 @@ async fn forward(
     let permit = READERS.try_acquire().map_err(|_| StreamError::Busy)?;
     let (sender, mut written) = mpsc::channel(1);
     let writing = tokio::task::spawn_blocking(move || {
-        let (mut cutter, _permit) = (Cutter { sender, bytes: Vec::new() }, permit);
-        write(&mut cutter)?;
-        cutter.send().map_err(ResultsError::Write)
+        let (mut writer, _permit) = (PieceWriter { sender, bytes: Vec::new() }, permit);
+        write(&mut writer)?;
+        writer.send().map_err(ResultsError::Write)
     });
     while let Some(piece) = written.recv().await {
-        out.send_timeout(Ok(piece), PATIENCE).await.map_err(|_| StreamError::Unread)?;
+        out.send_timeout(Ok(piece), READ_TIMEOUT).await.map_err(|_| StreamError::Unread)?;
     }
     Ok(writing.await??)
 }
 
-struct Cutter {
+struct PieceWriter {
     sender: mpsc::Sender<String>,
     bytes: Vec<u8>,
 }
 
-impl Cutter {
+impl PieceWriter {
     /// Sends all but a character that is not yet whole.
     fn send(&mut self) -> io::Result<()> {
         let piece = match str::from_utf8(&self.bytes) {
@@ -80,7 +80,7 @@ impl Cutter {
     }
 }
 
-impl io::Write for Cutter {
+impl io::Write for PieceWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.bytes.len() >= PIECE_BYTES {
             self.send()?;

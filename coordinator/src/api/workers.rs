@@ -29,7 +29,7 @@ impl WorkerService for Workers {
         let address =
             request.extensions().get::<SocketAddr>().map(ToString::to_string).unwrap_or_default();
         let mut inbound = request.into_inner();
-        let hello = greeting(&mut inbound).await?;
+        let hello = receive_hello(&mut inbound).await?;
         let offers = hello.offers().map_err(Status::invalid_argument)?;
         // Room for each slot's batches and their withdrawal, and for the pieces of large files.
         let (outbound, responses) = mpsc::channel(8 * hello.slots as usize + 512);
@@ -45,10 +45,10 @@ impl WorkerService for Workers {
         let engine = self.0.clone();
         tokio::spawn(async move {
             tokio::select! {
-                heard = listen(&engine, id, &mut inbound) => if let Err(status) = heard {
+                forwarded = forward_messages(&engine, id, &mut inbound) => if let Err(status) = forwarded {
                     let _ = outbound.try_send(Err(status));
                 },
-                () = beat(&outbound) => {}
+                () = send_heartbeats(&outbound) => {}
                 () = dismissed.cancelled() => return,
             }
             engine.leave(id).await;
@@ -57,7 +57,7 @@ impl WorkerService for Workers {
     }
 }
 
-async fn greeting(inbound: &mut Streaming<v1::WorkRequest>) -> Result<v1::Hello, Status> {
+async fn receive_hello(inbound: &mut Streaming<v1::WorkRequest>) -> Result<v1::Hello, Status> {
     let first = tokio::time::timeout(SILENCE, inbound.message())
         .await
         .map_err(|_| Status::unavailable("no Hello came"))??;
@@ -71,7 +71,7 @@ async fn greeting(inbound: &mut Streaming<v1::WorkRequest>) -> Result<v1::Hello,
     }
 }
 
-async fn listen(
+async fn forward_messages(
     engine: &Engine,
     id: WorkerId,
     inbound: &mut Streaming<v1::WorkRequest>,
@@ -88,7 +88,7 @@ async fn listen(
 }
 
 /// Heartbeats start here, so that a busy engine delays none. Ends when the stream does.
-async fn beat(outbound: &Outbound) {
+async fn send_heartbeats(outbound: &Outbound) {
     while tokio::time::timeout(HEARTBEAT, outbound.closed()).await.is_err() {
         let _ = outbound
             .try_send(Ok(work_response::Message::Heartbeat(v1::Heartbeat::default()).into()));

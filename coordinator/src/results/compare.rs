@@ -86,7 +86,7 @@ pub(super) fn over_problems(plan: &Plan, standings: &Standings) -> Vec<Overall> 
 struct Contest {
     problem: usize,
     seed: usize,
-    /// Of each algorithm, from 1 for the best.
+    /// The rank of each algorithm, from 1 for the best.
     ranks: Vec<f64>,
 }
 

@@ -106,7 +106,7 @@ impl Results {
         Ok(runs)
     }
 
-    /// A run that has not ended does what its experiment does.
+    /// A run's state. One that has not ended takes the state of its experiment.
     pub(super) fn state_of(&self, variant: usize, record: &RunRecord) -> State {
         let has_started = record.state != State::Waiting || record.tally.scored > 0;
         match self.progress.state {
@@ -118,7 +118,8 @@ impl Results {
         }
     }
 
-    /// Leaves out the swept values, which may be large and are the same for many runs.
+    /// Decodes a record. The outcome lacks the swept values, which may be large and are the same
+    /// for many runs.
     fn decode(
         &self,
         key: RunKey,

@@ -7,7 +7,7 @@ use crate::evolution::Best;
 
 pub(super) struct Standings {
     seeds: usize,
-    /// For each run in order, if it has finished.
+    /// One entry for each run in order, which is `None` until the run has finished.
     finishes: Vec<Option<Finish>>,
     /// How many runs of each variant have failed.
     pub(super) failed: Vec<u64>,
@@ -17,10 +17,10 @@ pub(super) struct Standings {
 
 #[derive(Clone, Copy)]
 pub(super) struct Finish {
-    /// Its best fitness, turned so that more is better.
+    /// The run's best fitness, with its sign chosen so that more is better.
     pub(super) merit: f64,
     pub(super) solved: bool,
-    /// When it found a solution, or else when it stopped.
+    /// The generation and the evaluations at which the run found a solution, or else stopped.
     pub(super) generation: u64,
     pub(super) evaluations: u64,
 }
@@ -48,7 +48,7 @@ impl Standings {
                 standings.finishes[index] =
                     Some(Finish { merit: merit(&best), solved, generation, evaluations });
             }
-            // A noisy score that has not been retested may be luck, so it yields to any that has.
+            // A noisy score that has not been retested may be luck, so it ranks below any that has.
             let claim = |best: &Best| (best.retested.is_some(), merit(best));
             if plan.variants[variant].problem == 0
                 && standings.champion.as_ref().is_none_or(|(_, held)| claim(&best) > claim(held))

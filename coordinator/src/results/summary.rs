@@ -20,7 +20,7 @@ pub(super) fn summarise(plan: &Plan, standings: &Standings) -> Vec<Summary> {
 
 fn figures(plan: &Plan, standings: &Standings, variant: usize) -> Summary {
     let problem = plan.problem_of(variant);
-    // Turning a merit again gives the fitness back.
+    // `merit` only flips the sign or not, so applying it to a merit gives the fitness back.
     let turn = |value| problem.direction.merit(value);
     let finishes = || standings.of(variant).iter().flatten();
     let fitness: Vec<_> = finishes().map(|finish| turn(finish.merit)).collect();

@@ -9,9 +9,9 @@ const MOST_EXACT: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct SignedRank {
-    /// The pairs that differ. Equal pairs carry no sign, and are left out.
+    /// How many pairs differ. Equal pairs carry no sign, and are left out.
     pub(crate) pairs: usize,
-    /// Two-sided.
+    /// The p-value is two-sided.
     pub(crate) p_value: f64,
     /// The matched-pairs rank-biserial correlation: 1 if every difference is positive, -1 if every
     /// one is negative.

@@ -22,10 +22,10 @@ const CAR_BODY = pathThrough(
 );
 const WRECK = new Path2D("M-.7-.7 .7.7M-.7.7 .7-.7");
 
-export function carStage(film) {
-  const { scene } = film;
+export function carStage(replay) {
+  const { scene } = replay;
   const track = trackOf(scene);
-  const roles = rolesOf(film, scene.cars.length);
+  const roles = rolesOf(replay, scene.cars.length);
   const order = paintingOrder(roles);
   const ticks = Math.max(1, ...scene.cars.map((car) => car.shown_ticks));
   const different = new Set(scene.cars.map((car) => car.genome)).size;
@@ -66,7 +66,7 @@ export function carStage(film) {
   return {
     seconds: () => ticks / scene.ticks_per_second,
     tick: 1 / scene.ticks_per_second,
-    legend: [...legendOf(film), ["sensing", "sensor hit"]],
+    legend: [...legendOf(replay), ["sensing", "sensor hit"]],
     wantsFollow: Math.max(track.box.width, track.box.height) > 400 * scene.radius,
     draw,
   };

@@ -6,8 +6,8 @@ import { pathThrough, rolesOf, stroke, write } from "./stage.js";
 /** A map with a longer side than this is cropped to the paths. */
 const WHOLE_MAP = 64;
 
-export function gridStage(film) {
-  const { scene } = film;
+export function gridStage(replay) {
+  const { scene } = replay;
   const cellsOf = ({ path }) => {
     let [x, y] = scene.start;
     const step = (digit) => [(x += scene.offsets[digit][0]), (y += scene.offsets[digit][1])];
@@ -15,7 +15,7 @@ export function gridStage(film) {
   };
   const walks = scene.walkers.map(cellsOf);
   const shortest = cellsOf(scene.shortest);
-  const roles = rolesOf(film, walks.length);
+  const roles = rolesOf(replay, walks.length);
   const order = paintingOrder(roles);
   const steps = Math.max(1, ...walks.map((walk) => walk.length - 1));
   const pace = Math.max(5, steps / 8);
@@ -76,7 +76,7 @@ export function gridStage(film) {
     return `step ${step} of ${steps} · ${arrived} of ${walks.length} arrived\nLeader:  ${against}`;
   }
 
-  const legend = [...legendOf(film), ["sensing", "shortest path"]];
+  const legend = [...legendOf(replay), ["sensing", "shortest path"]];
   return { seconds: () => steps / pace, tick: 1 / pace, legend, draw };
 }
 

@@ -1,4 +1,4 @@
-// The controls of a replay. A film is { generation, mutated, scene }, with no generation for a
+// The controls of a replay. A replay is { generation, mutated, scene }, with no generation for a
 // champion. It is fetched, or in a report lies in the page.
 
 import { carStage } from "./car.js";
@@ -22,7 +22,7 @@ const COLOURS = [
   "plain",
   "sensing",
 ];
-/** How long the end of a film stays before the next begins, in seconds at normal speed. */
+/** How long the end of a replay stays before the next begins, in seconds at normal speed. */
 const LINGER = 0.8;
 /** The least time between the stills of a running experiment, in milliseconds. */
 const STILL_WAIT = 5000;
@@ -72,7 +72,7 @@ class Player {
     on(generation, "input", () => this.load(this.generations[generation.valueAsNumber]));
     on(champion, "click", () => {
       const back =
-        this.film?.generation === null ? this.generations[generation.valueAsNumber] : null;
+        this.replay?.generation === null ? this.generations[generation.valueAsNumber] : null;
       this.load(back ?? null);
     });
     on(choice, "change", () => this.rewind());
@@ -108,16 +108,16 @@ class Player {
     this.load(this.generations.at(-1) ?? null);
   }
 
-  /** Shows a generation, or the champion. One request runs at a time, and the last wish wins. */
+  /** Shows a generation, or the champion. One request runs at a time, and the last choice wins. */
   async load(generation) {
     this.wanted = generation;
     if (this.loading) return;
     this.loading = true;
     try {
-      let film;
-      do film = await this.fetchFilm((generation = this.wanted));
+      let replay;
+      do replay = await this.fetchReplay((generation = this.wanted));
       while (generation !== this.wanted);
-      this.mount(film);
+      this.mount(replay);
     } catch (error) {
       this.play(false);
       this.parts.caption.textContent = `The replay could not be loaded: ${error.message}`;
@@ -125,8 +125,8 @@ class Player {
     this.loading = false;
   }
 
-  async fetchFilm(generation) {
-    if (this.root.dataset.film) return JSON.parse(this.root.dataset.film);
+  async fetchReplay(generation) {
+    if (this.root.dataset.replay) return JSON.parse(this.root.dataset.replay);
     const { champion, population } = this.source;
     const response = await fetch(
       generation === null ? champion : `${population}?generation=${generation}`,
@@ -135,19 +135,19 @@ class Player {
     return response.json();
   }
 
-  mount(film) {
+  mount(replay) {
     const { generation, shown, champion, choice, follow, legend, title } = this.parts;
     const first = !this.stage;
-    this.film = film;
-    this.stage = STAGES[film.scene.kind](film);
-    if (film.generation !== null) generation.value = this.generations.indexOf(film.generation);
+    this.replay = replay;
+    this.stage = STAGES[replay.scene.kind](replay);
+    if (replay.generation !== null) generation.value = this.generations.indexOf(replay.generation);
     shown.value = this.generations[generation.valueAsNumber] ?? "";
     generation.ariaValueText = shown.value;
-    champion.ariaPressed = film.generation === null;
+    champion.ariaPressed = replay.generation === null;
     title.textContent =
-      film.generation === null
+      replay.generation === null
         ? "The champion"
-        : `Generation ${film.generation}${this.source.title}`;
+        : `Generation ${replay.generation}${this.source.title}`;
     follow.parentElement.hidden = !("wantsFollow" in this.stage);
     if (first) follow.checked = Boolean(this.stage.wantsFollow);
     choice.replaceChildren(...(this.stage.choices ?? []).map((text) => new Option(text)));
@@ -196,7 +196,7 @@ class Player {
   }
 
   next() {
-    const { generation } = this.film;
+    const { generation } = this.replay;
     const following = generation !== null && this.generations.find((each) => each > generation);
     if (following && this.parts.advance.checked) this.load(following);
     else this.play(false);

@@ -13,13 +13,14 @@ export const ROLES = [
 ];
 
 /** The colour of each individual. A population is stored with its best two first. */
-export function rolesOf(film, count) {
-  const role = (index) => ["leader", "second"][index] ?? (film.mutated[index] ? "mutant" : "plain");
+export function rolesOf(replay, count) {
+  const role = (index) =>
+    ["leader", "second"][index] ?? (replay.mutated[index] ? "mutant" : "plain");
   return Array.from({ length: count }, (_, index) => role(index));
 }
 
-export function legendOf(film) {
-  return film.generation === null ? [["leader", "champion"]] : ROLES;
+export function legendOf(replay) {
+  return replay.generation === null ? [["leader", "champion"]] : ROLES;
 }
 
 /** The indexes of the roles, with the most notable last, so that it is drawn on top. */

@@ -24,13 +24,13 @@ pub(super) struct Axis {
 }
 
 impl Axis {
-    /// For generations, evaluations or seconds.
+    /// An axis for generations, evaluations or seconds.
     pub(super) fn counting(values: impl Iterator<Item = f64>) -> Self {
         let (low, high) = extent(values);
         Self { unit: Some(1.0), range: low..high.max(low + 1.0), counts: true }
     }
 
-    /// With some room above and below.
+    /// An axis for measured values, with some room above and below them.
     pub(super) fn measuring(values: impl Iterator<Item = f64>) -> Self {
         let (low, high) = extent(values);
         let size = low.abs().max(high.abs());

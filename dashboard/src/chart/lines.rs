@@ -38,7 +38,7 @@ pub(crate) struct Axes<'a> {
     pub(crate) height: u32,
 }
 
-/// Nothing, if there is no point to draw.
+/// Draws the lines, or gives `None` if they have no finite point.
 pub(crate) fn chart(axes: Axes<'_>, lines: &[Line]) -> Option<Markup> {
     let points = || lines.iter().flat_map(Line::finite);
     points().next()?;

@@ -21,10 +21,10 @@ const FONT_SIZE: u32 = 22;
 const LEGEND_ROW: u32 = 34;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+type DrawResult = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
 /// An entry of a legend.
-pub(super) type Key = (Colour, String);
+pub(super) type LegendEntry = (Colour, String);
 
 /// A card for a chart, or for the reason why there is none.
 pub(super) fn figure(
@@ -54,18 +54,18 @@ pub(super) fn swatch(colour: Colour) -> Markup {
     html! { svg.swatch aria-hidden="true" { rect width="10" height="10" fill=(colour) {} } }
 }
 
-fn legend(keys: &[Key]) -> Markup {
+fn legend(keys: &[LegendEntry]) -> Markup {
     html! { ul.legend { @for (colour, name) in keys { li { (swatch(*colour)) (name) } } } }
 }
 
 /// What surrounds a drawing.
 struct Frame<'a> {
     height: u32,
-    /// For those who cannot see it.
+    /// What a screen reader says in place of the drawing.
     description: &'a str,
     y_title: &'a str,
-    keys: &'a [Key],
-    /// For `assets/charts.js`.
+    keys: &'a [LegendEntry],
+    /// The values that `assets/charts.js` shows under the pointer.
     readout: Option<Value>,
 }
 
@@ -97,7 +97,7 @@ impl Frame<'_> {
 }
 
 /// What plotters draws, without its own `svg` element. It escapes all text.
-fn draw(height: u32, paint: impl FnOnce(&Area<'_>) -> Drawn) -> String {
+fn draw(height: u32, paint: impl FnOnce(&Area<'_>) -> DrawResult) -> String {
     let mut svg = String::new();
     paint(&SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area())
         .expect("drawing to a string cannot fail");

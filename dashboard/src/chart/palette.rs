@@ -34,11 +34,12 @@ pub(crate) const SERIES: [Colour; 10] = [
     colour(0x7B869B, 0x8590A6),
 ];
 
-/// For experiments on the timeline, where red and yellow mean trouble.
-pub(super) const CALM: [usize; 7] = [9, 0, 2, 3, 5, 8, 7];
+/// The indexes into [`SERIES`] that the timeline gives to experiments. Red and yellow are left out,
+/// as they mean trouble there.
+pub(super) const EXPERIMENT_COLOURS: [usize; 7] = [9, 0, 2, 3, 5, 8, 7];
 
 pub(crate) fn of_experiment(id: u64) -> Colour {
-    SERIES[CALM[id as usize % CALM.len()]]
+    SERIES[EXPERIMENT_COLOURS[id as usize % EXPERIMENT_COLOURS.len()]]
 }
 
 impl Colour {
@@ -48,7 +49,7 @@ impl Colour {
     }
 }
 
-/// As plotters writes it.
+/// Writes the light colour as plotters does, so that the dark theme's rules match both.
 impl fmt::Display for Colour {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "#{:06X}", self.light)

@@ -8,14 +8,15 @@ use std::collections::BTreeSet;
 use evoherd_coordinator::{Bar, BarKind, TimelineWorker};
 use maud::{Markup, html};
 
-use super::palette::{CALM, IDLE, INK, LOST, MUTED, WARNING, of_experiment};
-use super::{Key, legend};
+use super::palette::{EXPERIMENT_COLOURS, IDLE, INK, LOST, MUTED, WARNING, of_experiment};
+use super::{LegendEntry, legend};
 use crate::text;
 
 const LONGEST_SECONDS: f64 = 60.0;
-/// Of one worker.
+/// The most slots that are drawn for one worker.
 const MOST_SLOTS: usize = 64;
-/// Of all workers. Bars are joined to reach about a third of this, and only then left out.
+/// The most bars that are drawn for all workers. Bars are joined to reach about a third of this,
+/// and only then left out.
 const MOST_BARS: usize = 4000;
 const NAME_HEIGHT: usize = 20;
 const PAPER_WIDTH: usize = 900;
@@ -28,7 +29,7 @@ struct Window {
 }
 
 impl Window {
-    /// From the left edge, in per cent.
+    /// Where `time` lies, in per cent from the left edge.
     fn place(self, time: f64) -> f64 {
         (100.0 - 100.0 * (self.now - time) / self.seconds).clamp(0.0, 100.0)
     }
@@ -83,10 +84,10 @@ pub(crate) fn chart(now: f64, workers: &[TimelineWorker]) -> Markup {
     }
 }
 
-fn keys(workers: &[TimelineWorker]) -> Vec<Key> {
+fn keys(workers: &[TimelineWorker]) -> Vec<LegendEntry> {
     let bars = workers.iter().flat_map(|worker| &worker.bars);
     let experiments: BTreeSet<_> = bars.map(|bar| bar.experiment).collect();
-    let newest = experiments.into_iter().rev().take(CALM.len()).rev();
+    let newest = experiments.into_iter().rev().take(EXPERIMENT_COLOURS.len()).rev();
     let others = [(WARNING, "failed or retried"), (LOST, "lost"), (IDLE, "idle")];
     (newest.map(|id| (of_experiment(id), format!("experiment {id}"))))
         .chain(others.map(|(colour, name)| (colour, name.to_owned())))

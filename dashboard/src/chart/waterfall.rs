@@ -11,7 +11,7 @@ use crate::text;
 
 const ROW: u32 = 92;
 
-/// Nothing, if no time was measured.
+/// Draws the mean time of each phase, or gives `None` if no time was measured.
 pub(crate) fn chart(time: TimeSpent, generations: u64) -> Option<Markup> {
     let TimeSpent { breeding, queue, wire, simulation, store } = time;
     let phases = [

@@ -18,7 +18,7 @@ pub(super) const TALL: u32 = 800;
 pub(crate) const SHORT: u32 = 600;
 pub(super) const NOTHING_YET: &str = "No generation has been scored yet.";
 
-/// What a chart has across in place of generations.
+/// What a chart's x axis shows in place of generations.
 #[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum XAxis {

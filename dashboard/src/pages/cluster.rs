@@ -13,16 +13,20 @@ use crate::chart::lines::{self, Axes, Line};
 use crate::chart::palette::SERIES;
 use crate::chart::{figure, timeline};
 use crate::layout::{Page, Section};
-use crate::parts::{Pager, card, empty, meter, table, tile, trouble};
-use crate::pulse::Beat;
-use crate::{Fault, Shared, query, text};
+use crate::parts::{Pager, card, empty, error_count, meter, table, tile};
+use crate::samples::Sample;
+use crate::{DashboardState, PageError, query, text};
 
 const WORKERS_ON_A_PAGE: usize = 20;
 const EXPERIMENTS_SHOWN: usize = 5;
-/// The throughput is the mean of this many beats.
-const RECENT: usize = 5;
+/// The throughput is the mean of this many samples.
+const RECENT_SAMPLES: usize = 5;
 
-pub(crate) async fn page(shared: Shared, headers: HeaderMap, uri: Uri) -> Result<Page, Fault> {
+pub(crate) async fn page(
+    shared: DashboardState,
+    headers: HeaderMap,
+    uri: Uri,
+) -> Result<Page, PageError> {
     if shared.is_read_only() {
         return experiments::page(shared, headers, uri).await;
     }
@@ -34,7 +38,7 @@ pub(crate) async fn page(shared: Shared, headers: HeaderMap, uri: Uri) -> Result
         engine.workers(),
         engine.timeline()
     )?;
-    let beats = dashboard.pulse.beats();
+    let samples = dashboard.sampler.samples();
     let [run, join] =
         ["run car", "worker"].map(|words| experiments::command(&dashboard, words, &headers, &uri));
     let render = move || {
@@ -48,11 +52,11 @@ pub(crate) async fn page(shared: Shared, headers: HeaderMap, uri: Uri) -> Result
         let worker_list = worker_list(&workers, view.page, &join);
         Ok(html! {
             h1 { "Cluster" }
-            (tiles(&cluster, &beats))
+            (tiles(&cluster, &samples))
             (card("experiments", "Experiments", all, experiments::list(&experiments, &run)))
             @if workers.is_empty() { (&worker_list) }
             (batches(timeline, view.page))
-            (history(cluster.seconds, &beats))
+            (history(cluster.seconds, &samples))
             @if !workers.is_empty() { (&worker_list) }
         })
     };
@@ -60,9 +64,10 @@ pub(crate) async fn page(shared: Shared, headers: HeaderMap, uri: Uri) -> Result
     Ok(dashboard.page(Section::Cluster, "Cluster", content))
 }
 
-fn tiles(cluster: &Cluster, beats: &[Beat]) -> Markup {
-    let (totals, recent) = (&cluster.totals, &beats[beats.len().saturating_sub(RECENT)..]);
-    let rate = |of: fn(&Beat) -> f64| {
+fn tiles(cluster: &Cluster, samples: &[Sample]) -> Markup {
+    let (totals, recent) =
+        (&cluster.totals, &samples[samples.len().saturating_sub(RECENT_SAMPLES)..]);
+    let rate = |of: fn(&Sample) -> f64| {
         text::compact(recent.iter().map(of).sum::<f64>() / recent.len().max(1) as f64)
     };
     let share = |part: u64, whole: u64| part as f64 / whole.max(1) as f64;
@@ -76,15 +81,15 @@ fn tiles(cluster: &Cluster, beats: &[Beat]) -> Markup {
             (tile("Workers", text::count(cluster.workers),
                 format!("{} lost", text::count(totals.lost_workers))))
             (tile("Slots in use", slots, meter(share(cluster.busy_slots, cluster.slots), "Slots in use")))
-            (tile("Evaluations a second", rate(|beat| beat.evaluations),
-                rate(|beat| beat.simulations) + " simulated"))
+            (tile("Evaluations a second", rate(|sample| sample.evaluations),
+                rate(|sample| sample.simulations) + " simulated"))
             (tile("Active runs", active, format!("{waiting} still to start")))
             (tile("Queue", compact(cluster.queued_simulations),
                 text::duration(cluster.queued_seconds) + " of slot time"))
             (tile("Cache hits", compact(totals.cache_hits), hits + " of evaluations"))
             (tile("Retries", text::count(totals.retries),
                 format!("batches lost: {}", text::count(totals.lost_batches))))
-            (tile("Failures", trouble(totals.failures),
+            (tile("Failures", error_count(totals.failures),
                 format!("in {}", text::duration(cluster.seconds.round()))))
         }
     }
@@ -106,9 +111,13 @@ fn batches(Timeline { now, mut rows }: Timeline, page: Option<usize>) -> Markup 
     figure(("timeline", "Timeline"), links, chart, note)
 }
 
-fn history(now: f64, beats: &[Beat]) -> Markup {
-    let line = |name, colour: usize, of: fn(&Beat) -> f64| {
-        Line::plain(name, SERIES[colour], beats.iter().map(|beat| (beat.seconds - now, of(beat))))
+fn history(now: f64, samples: &[Sample]) -> Markup {
+    let line = |name, colour: usize, of: fn(&Sample) -> f64| {
+        Line::plain(
+            name,
+            SERIES[colour],
+            samples.iter().map(|sample| (sample.seconds - now, of(sample))),
+        )
     };
     let chart = |id, title, y, lines: &[Line]| {
         let chart =
@@ -116,11 +125,13 @@ fn history(now: f64, beats: &[Beat]) -> Markup {
         figure((id, title), "", chart.ok_or("The coordinator has only just started."), "")
     };
     let throughput = [
-        line("simulations", 2, |beat| beat.simulations),
-        line("evaluations", 0, |beat| beat.evaluations),
+        line("simulations", 2, |sample| sample.simulations),
+        line("evaluations", 0, |sample| sample.evaluations),
     ];
-    let slots =
-        [line("connected", 9, |beat| beat.slots), line("in use", 0, |beat| beat.busy_slots)];
+    let slots = [
+        line("connected", 9, |sample| sample.slots),
+        line("in use", 0, |sample| sample.busy_slots),
+    ];
     html! {
         div.columns #history {
             (chart("throughput", "Throughput", "each second", &throughput))

@@ -11,7 +11,7 @@ use crate::text;
 
 const MOST_ALGORITHMS: usize = 100;
 
-/// By problem, and within one by median. Variants without a finished run come last.
+/// Sorts by problem, and within a problem by median. Variants without a finished run come last.
 pub(super) fn sort_best_first(variants: &mut [usize], plan: &Plan, outcome: &Outcome) {
     let merit = |variant: usize| {
         let direction = plan.problem_of(variant).direction;

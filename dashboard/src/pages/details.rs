@@ -97,7 +97,7 @@ pub(crate) fn failures(plan: &Plan, outcome: &Outcome, total: u64, has_links: bo
 pub(crate) fn settings(outcome: &Outcome, shown: &[usize]) -> Markup {
     let settings = &outcome.settings;
     let seeds = settings["seeds"].as_array().map_or(&[][..], Vec::as_slice);
-    // They rise, so they are 1 to N if the ends are.
+    // Seeds are distinct and sorted, so they are 1 to N if the first is 1 and the last is N.
     let seeds = match seeds {
         [first, .., last] if *first == 1 && *last == seeds.len() => json!(format!("1 to {last}")),
         _ => json!(seeds),
@@ -118,7 +118,8 @@ pub(crate) fn settings(outcome: &Outcome, shown: &[usize]) -> Markup {
     card("settings", "Settings", "", content)
 }
 
-/// A profile changes more keys than the one that is swept.
+/// A table of the settings in which variants differ. A swept profile changes more keys than the one
+/// that is swept.
 fn differences(variants: &[&Value]) -> Markup {
     let mut keys = Vec::new();
     for key in variants.iter().filter_map(|own| own.as_object()).flat_map(|own| own.keys()) {

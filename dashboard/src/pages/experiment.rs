@@ -14,14 +14,14 @@ use super::analysis::{Analysis, SHORT, TALL, VARIANTS_ON_A_CHART, XAxis};
 use super::experiments::{done, time_left};
 use super::{comparison, details, run};
 use crate::layout::{Page, Section};
-use crate::parts::{Pager, badge, card, meter, switch, table, tile, trouble};
-use crate::{Fault, Shared, download, film, query, renders, text};
+use crate::parts::{Pager, badge, card, error_count, meter, switch, table, tile};
+use crate::{DashboardState, PageError, download, query, renders, replay, text};
 
 const RUNS_ON_A_PAGE: usize = 20;
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
 struct View {
-    /// Pages.
+    /// `variants` and `runs` are the numbers of the pages shown of those lists.
     variants: Option<usize>,
     runs: Option<usize>,
     x: Option<XAxis>,
@@ -42,10 +42,10 @@ impl View {
 }
 
 pub(crate) async fn page(
-    State(dashboard): Shared,
+    State(dashboard): DashboardState,
     Path(id): Path<String>,
     uri: Uri,
-) -> Result<Page, Fault> {
+) -> Result<Page, PageError> {
     let (view, progress) = (query(&uri)?, dashboard.progress(&id).await?);
     let render = move |results: &Results| stored(results, view);
     let stored = renders::stored(&dashboard, &uri, &progress, render).await?;
@@ -64,14 +64,14 @@ pub(crate) async fn page(
 }
 
 pub(crate) async fn steer(
-    State(dashboard): Shared,
+    State(dashboard): DashboardState,
     Path((id, action)): Path<(String, String)>,
-) -> Result<Redirect, Fault> {
+) -> Result<Redirect, PageError> {
     let steer = match action.as_str() {
         "pause" => Steer::Pause,
         "resume" => Steer::Resume,
         "cancel" => Steer::Cancel,
-        _ => return Err(Fault::no_page()),
+        _ => return Err(PageError::no_page()),
     };
     let id = dashboard.progress(&id).await?.id;
     dashboard.engine.steer(ExperimentRef::Id(id), steer).await?;
@@ -101,7 +101,7 @@ pub(crate) fn status(progress: &Progress) -> Markup {
             (tile("Evaluations", compact(evaluations), pace + " a second"))
             (tile("Simulations", compact(usage.simulations),
                 format!("cache hits: {}", compact(usage.cache_hits))))
-            (tile("Failures", trouble(failures),
+            (tile("Failures", error_count(failures),
                 format!("retries: {}", text::count(usage.retries))))
         }
     }
@@ -180,7 +180,7 @@ fn stored(results: &Results, view: View) -> Result<Markup, ResultsError> {
     };
     let best = outcome.champion.as_ref().map(|champion| details::key_of(plan, champion.run));
     let replay = match best {
-        Some(run) => film::player(results, run, &[run, RunId { seed: plan.seeds[0], ..run }])?,
+        Some(run) => replay::player(results, run, &[run, RunId { seed: plan.seeds[0], ..run }])?,
         None => None,
     };
     Ok(html! {

@@ -10,9 +10,9 @@ use serde::Deserialize;
 
 use crate::layout::{Page, Section};
 use crate::parts::{Pager, badge, card, empty, meter, table};
-use crate::{Dashboard, Fault, Shared, guard, query, text};
+use crate::{Dashboard, DashboardState, PageError, guard, query, text};
 
-const PAGE: usize = 50;
+const EXPERIMENTS_ON_A_PAGE: usize = 50;
 
 #[derive(Deserialize)]
 pub(super) struct View {
@@ -20,14 +20,14 @@ pub(super) struct View {
 }
 
 pub(crate) async fn page(
-    State(dashboard): Shared,
+    State(dashboard): DashboardState,
     headers: HeaderMap,
     uri: Uri,
-) -> Result<Page, Fault> {
+) -> Result<Page, PageError> {
     let view: View = query(&uri)?;
     let mut experiments = dashboard.engine.experiments().await?;
     experiments.reverse();
-    let pager = Pager::new(view.page, PAGE, experiments.len());
+    let pager = Pager::new(view.page, EXPERIMENTS_ON_A_PAGE, experiments.len());
     let links = pager.links("experiments", |page| format!("/experiments?page={page}"));
     let run = command(&dashboard, "run car", &headers, &uri);
     let content = html! {
@@ -88,12 +88,12 @@ pub(super) fn list(experiments: &[Progress], run: &str) -> Markup {
     table(&headings, rows)
 }
 
-/// Rounded down, so that 100 % means done.
+/// The share that is done, rounded down so that 100 % means finished.
 pub(super) fn done(progress: &Progress) -> f64 {
     (100.0 * progress.done + 1e-9).floor() / 100.0
 }
 
-/// If the rest goes at the pace so far, and no run stops early.
+/// The time left if the rest goes at the pace so far, and no run stops early.
 pub(super) fn time_left(progress: &Progress) -> String {
     let Progress { done, state, usage, .. } = *progress;
     if state == evoherd_shared::status::State::Running && done > 0.0 {

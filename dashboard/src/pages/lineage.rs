@@ -9,7 +9,7 @@ use crate::chart::figure;
 use crate::parts::{card, table};
 use crate::{download, text};
 
-/// How far back the page looks.
+/// These bound how far back the page looks.
 const MOST_GENERATIONS: usize = 40;
 const MOST_BYTES: usize = 32 << 20;
 /// The fittest ancestors that are drawn of each generation.
@@ -34,7 +34,7 @@ pub(super) fn section(
     generations.reverse();
     let family = Family { problem: &*problem, generations };
     let Some(champion) = family.find(best) else { return Ok(html! {}) };
-    let line = family.line(champion);
+    let line = family.line_of_descent(champion);
     let points = Vec::from_iter(
         line.iter()
             .map(|(population, index)| (population.generation(), population.fitness(*index))),
@@ -54,7 +54,7 @@ pub(super) fn section(
 
 struct Family<'a> {
     problem: &'a dyn Problem,
-    /// The champion's first, then back in time.
+    /// The champion's generation comes first, and then the earlier ones.
     generations: Vec<Population>,
 }
 
@@ -85,7 +85,7 @@ impl Family<'_> {
     }
 
     /// The champion, its fitter parent, and so on back.
-    fn line(&self, champion: usize) -> Vec<(&Population, usize)> {
+    fn line_of_descent(&self, champion: usize) -> Vec<(&Population, usize)> {
         let step = |&(back, index): &(usize, usize)| {
             Some((back + 1, *self.parents(back, &[index]).first()?))
         };
@@ -94,7 +94,8 @@ impl Family<'_> {
     }
 
     fn ancestors(&self, champion: usize) -> Vec<Ancestor> {
-        let (mut ancestors, mut drawn, line) = (Vec::new(), vec![champion], self.line(champion));
+        let (mut ancestors, mut drawn, line) =
+            (Vec::new(), vec![champion], self.line_of_descent(champion));
         for (back, population) in self.generations.iter().enumerate() {
             let mut parents = self.parents(back, &drawn);
             parents.truncate(MOST_ANCESTORS);

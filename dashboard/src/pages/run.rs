@@ -14,18 +14,18 @@ use crate::chart::lines::{self, Axes, Line};
 use crate::chart::palette::SERIES;
 use crate::chart::{figure, waterfall};
 use crate::layout::{Page, Section};
-use crate::parts::{badge, card, tile, trouble};
-use crate::{Fault, Shared, curves, film, number, renders, text};
+use crate::parts::{badge, card, error_count, tile};
+use crate::{DashboardState, PageError, curves, number, renders, replay, text};
 
 pub(crate) fn address(id: u64, run: RunId) -> String {
     format!("/experiments/{id}/runs/{}/{}", run.variant, run.seed)
 }
 
 pub(crate) async fn page(
-    State(dashboard): Shared,
+    State(dashboard): DashboardState,
     Path((id, variant, seed)): Path<(String, String, String)>,
     uri: Uri,
-) -> Result<Page, Fault> {
+) -> Result<Page, PageError> {
     let run = RunId { variant: number(&variant)?, seed: number(&seed)? };
     let progress = dashboard.progress(&id).await?;
     let render = move |results: &Results| stored(results, run);
@@ -62,7 +62,7 @@ fn stored(results: &Results, run: RunId) -> Result<Markup, ResultsError> {
         (tiles(&outcome))
         div.columns #lead {
             (figure(("history", "History"), "", fitness(&history), &thinning))
-            @if let Some(player) = film::player(results, run, &[run])? {
+            @if let Some(player) = replay::player(results, run, &[run])? {
                 (card("replay", "Replay", "", player))
             }
         }
@@ -111,7 +111,7 @@ fn tiles(run: &RunOutcome) -> Markup {
             (tile("Solved", if solved.is_some() { "yes" } else { "no" }, solved.unwrap_or_default()))
             (tile("Generations", text::count(run.generations), rule.unwrap_or_default()))
             (tile("Evaluations", text::count(run.evaluations), ""))
-            (tile("Failures", trouble(run.failures), ""))
+            (tile("Failures", error_count(run.failures), ""))
             (tile("Digest", if head.is_empty() { text::NONE } else { head }, tail))
         }
     }

@@ -54,7 +54,7 @@ fn tail(bytes: &[u8]) -> u64 {
     bytes.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte))
 }
 
-/// `0b0101…`
+/// Writes the first `length` bits as `0b0101…`.
 pub fn write(genome: &[u8], length: usize) -> String {
     "0b".chars()
         .chain((0..length).map(|index| if get(genome, index) { '1' } else { '0' }))

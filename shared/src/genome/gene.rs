@@ -24,7 +24,7 @@ pub enum Gene {
         max: f64,
         log: bool,
     },
-    /// Packed as the index of the value.
+    /// One of these values, packed as its index.
     Choice(Vec<Value>),
     Bool,
 }

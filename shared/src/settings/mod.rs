@@ -13,7 +13,7 @@ use serde_json::Value;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{key}: {cause}")]
 pub struct SettingError {
-    /// Dotted, with an index for an item of a list: `obstacles.2.radius`.
+    /// The dotted key, with an index for an item of a list: `obstacles.2.radius`.
     pub key: String,
     pub cause: String,
 }

@@ -15,7 +15,7 @@ use crate::cli::show::words::{indent, line, number};
 use crate::cli::{Context, Exit, output};
 use crate::{Error, Score};
 
-/// For an outside evaluator to be ended, and its scratch folder removed.
+/// How long an outside evaluator gets to be ended, and its scratch folder to be removed.
 const GRACE: Duration = Duration::from_millis(500);
 
 /// Scores genomes in this process, and says what they mean
@@ -135,7 +135,7 @@ fn read(problem: &dyn Problem, text: &str) -> Result<Vec<u8>, String> {
         .map_err(|cause| format!("`{}` is not a genome of this problem: {cause}", line(text, 60)))
 }
 
-/// A line at a time, so that another program can wait for each answer.
+/// Reads genomes a line at a time, so that another program can wait for each answer.
 fn from_stdin(problem: &dyn Problem) -> impl Iterator<Item = Result<Vec<u8>, Error>> {
     if stdin().is_terminal() {
         output::note("Type a genome on each line. Ctrl-D ends.");

@@ -26,7 +26,7 @@ mod wait;
 mod worker;
 mod workers;
 
-/// Serialized, it is the flags that override settings.
+/// A command. Serialising it gives the flags that override settings.
 #[derive(clap::Subcommand, Serialize)]
 #[serde(untagged)]
 pub(super) enum Command {
@@ -52,7 +52,7 @@ pub(super) enum Command {
 }
 
 impl Command {
-    /// Without `RUST_LOG`.
+    /// The level that is logged when `RUST_LOG` is not set.
     pub(super) fn log_level(&self) -> LevelFilter {
         match self {
             Self::Coordinator(_) | Self::Worker(_) => LevelFilter::INFO,
@@ -60,7 +60,7 @@ impl Command {
         }
     }
 
-    /// What its spans are exported under.
+    /// The service name under which its spans are exported.
     pub(super) fn service(&self) -> &'static str {
         match self {
             Self::Coordinator(_) => "evoherd-coordinator",

@@ -14,7 +14,7 @@ use crate::client::Client;
 
 const FRAME: Duration = Duration::from_millis(100);
 /// A message is said once it has stood this long. Workers take a moment to join any embedded run.
-const SETTLED: Duration = Duration::from_secs(1);
+const MESSAGE_DELAY: Duration = Duration::from_secs(1);
 const BETWEEN_LINES: Duration = Duration::from_secs(60);
 const STEPS: u64 = 1000;
 
@@ -39,13 +39,13 @@ async fn draw(latest: watch::Receiver<Option<Progress>>) -> Infallible {
         let Some(progress) = latest.borrow().clone() else { continue };
         if progress.message != message {
             (message, since) = (progress.message.clone(), Instant::now());
-        } else if message != said && since.elapsed() >= SETTLED {
+        } else if message != said && since.elapsed() >= MESSAGE_DELAY {
             said.clone_from(&message);
             if !said.is_empty() {
                 bar.suspend(|| note(format_args!("Experiment {}: {said}", progress.id)));
             }
         }
-        // The pace is that since it last waited.
+        // The pace is measured from when the experiment last waited.
         first = first.or(Some((Instant::now(), progress.done)));
         first = first.filter(|_| progress.state == State::Running);
         let text = describe(&progress, first);
@@ -69,7 +69,7 @@ fn describe(progress: &Progress, first: Option<(Instant, f64)>) -> String {
         parts.push(format!("{} failed", count(progress.failures)));
     }
     match first {
-        Some((then, done)) if then.elapsed() >= SETTLED && progress.done > done => {
+        Some((then, done)) if then.elapsed() >= MESSAGE_DELAY && progress.done > done => {
             let pace = then.elapsed().as_secs_f64() / (progress.done - done);
             parts.push(format!("{} left", duration(((1.0 - progress.done) * pace).ceil())));
         }

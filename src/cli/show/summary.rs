@@ -8,9 +8,9 @@ use super::words::{count, hundredths, line, number};
 use crate::{Comparison, Outcome, Summary};
 
 /// A table of up to this many rows is shown whole.
-const WHOLE: usize = 40;
-/// A longer one is cut to this many.
-const CUT: usize = 20;
+const MOST_ROWS_UNCUT: usize = 40;
+/// A longer table is cut to this many rows.
+const ROWS_WHEN_CUT: usize = 20;
 const MOST_KEYS: usize = 8;
 const VALUE_WIDTH: usize = 24;
 
@@ -27,7 +27,7 @@ pub(super) fn variants(outcome: &Outcome, export: &str) -> String {
     if rows.iter().all(|row| row.runs == 0) {
         return String::new();
     }
-    if rows.len() > WHOLE {
+    if rows.len() > MOST_ROWS_UNCUT {
         let comparable = !has_many_problems(outcome);
         if comparable {
             let sign =
@@ -37,11 +37,11 @@ pub(super) fn variants(outcome: &Outcome, export: &str) -> String {
             rows.sort_by(|a, b| led(a).cmp(&led(b)).then(rank(a).total_cmp(&rank(b))));
         }
         notes.push(format!(
-            "These are the {} {CUT} of {} variants. For all: {export} --table summary",
+            "These are the {} {ROWS_WHEN_CUT} of {} variants. For all: {export} --table summary",
             if comparable { "best" } else { "first" },
             count(rows.len() as u64)
         ));
-        rows.truncate(CUT);
+        rows.truncate(ROWS_WHEN_CUT);
     }
     let any_solved = rows.iter().any(|row| row.solved > 0);
     let many_runs = rows.iter().any(|row| row.runs > 1);
@@ -79,9 +79,9 @@ pub(super) fn overall(outcome: &Outcome) -> String {
     let mut rows = Vec::from_iter(&outcome.overall);
     rows.sort_by(|a, b| a.mean_rank.total_cmp(&b.mean_rank));
     let mut title = format!("Over all {} problems", count(first.problems));
-    if rows.len() > WHOLE {
-        title += &format!(", the best {CUT} of {}", count(rows.len() as u64));
-        rows.truncate(CUT);
+    if rows.len() > MOST_ROWS_UNCUT {
+        title += &format!(", the best {ROWS_WHEN_CUT} of {}", count(rows.len() as u64));
+        rows.truncate(ROWS_WHEN_CUT);
     }
     let table = with_keys(&rows, |row| &row.variant)
         .right("mean rank", |row| format!("{:.2}", row.mean_rank))

@@ -2,7 +2,7 @@
 
 use indicatif::HumanCount;
 
-use crate::cli::output::harmless;
+use crate::cli::output::escape_controls;
 
 pub(in crate::cli) fn count(number: u64) -> String {
     HumanCount(number).to_string()
@@ -13,7 +13,7 @@ pub(in crate::cli) fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
-/// Six significant digits.
+/// Writes a number with six significant digits.
 pub(in crate::cli) fn number(value: f64) -> String {
     let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
     match value.abs() {
@@ -28,7 +28,7 @@ pub(in crate::cli) fn percent(share: f64) -> String {
     format!("{}%", hundredths(share))
 }
 
-/// Only nothing is 0, and only everything is 100.
+/// A share in per cent, which is 0 or 100 only if the share is exactly 0 or 1.
 pub(super) fn hundredths(share: f64) -> f64 {
     let rounded = (100.0 * share).round();
     if share > 1e-12 && share < 1.0 - 1e-12 { rounded.clamp(1.0, 99.0) } else { rounded.abs() }
@@ -47,7 +47,7 @@ pub(in crate::cli) fn duration(seconds: f64) -> String {
 /// One harmless line of at most `width` characters. A longer text loses its middle, since paths
 /// differ at their ends.
 pub(in crate::cli) fn line(text: &str, width: usize) -> String {
-    let text = harmless(text).replace(['\n', '\t'], " ");
+    let text = escape_controls(text).replace(['\n', '\t'], " ");
     let length = text.chars().count();
     if length <= width {
         return text;
@@ -56,7 +56,7 @@ pub(in crate::cli) fn line(text: &str, width: usize) -> String {
     text.chars().take(head).chain(['…']).chain(text.chars().skip(length - tail)).collect()
 }
 
-/// Each line of `text` on a new line, set in.
+/// Puts each line of `text` on a new, indented line.
 pub(in crate::cli) fn indent(text: &str) -> String {
     text.lines().map(|line| format!("\n  {line}").trim_end_matches(' ').to_owned()).collect()
 }

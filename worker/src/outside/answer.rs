@@ -13,7 +13,7 @@ const ERROR_BYTES: usize = 1000;
 /// A score, or why the evaluator gave none.
 pub(super) type Answer = Result<Score, String>;
 
-/// Other keys are the program's own business.
+/// The keys of an answer that are read. Any others are ignored.
 #[derive(Deserialize)]
 struct Fields {
     fitness: Value,
@@ -78,7 +78,7 @@ impl Fields {
         let solved = match &self.solved {
             Value::Null => false,
             Value::Bool(solved) => *solved,
-            // C and the shell have no other way to say it.
+            // C and the shell have no booleans, so 0 and 1 are taken as well.
             other if *other == 0 || *other == 1 => *other == 1,
             other => {
                 let found = shown(&other.to_string().into());

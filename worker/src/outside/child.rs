@@ -13,14 +13,14 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tokio_util::sync::CancellationToken;
 
-use super::output::{Heard, Output};
+use super::output::{Output, Transcript};
 
 /// How often a wait looks for an exit or a withdrawal.
-const LOOK: Duration = Duration::from_millis(20);
-const FIRST_NAP: Duration = Duration::from_micros(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const FIRST_POLL_INTERVAL: Duration = Duration::from_micros(20);
 /// How long a descendant such as `tee` gets to pass on the answer of a program that has exited.
 const LINGER: Duration = Duration::from_secs(1);
-/// All that a pipe holds, so that one read empties it.
+/// The buffer is as large as a pipe, so that one read empties the pipe.
 const BUFFER_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ pub(super) struct Child {
     stdout: Output,
     stderr: Output,
     buffer: Box<[u8]>,
-    pub(super) heard: Heard,
+    pub(super) transcript: Transcript,
 }
 
 impl Child {
@@ -74,7 +74,7 @@ impl Child {
             killed: false,
             unsent: 0,
             buffer: vec![0; BUFFER_BYTES].into(),
-            heard: Heard::default(),
+            transcript: Transcript::default(),
         };
         if let Some(stdin) = &child.stdin {
             fcntl(stdin, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
@@ -105,13 +105,13 @@ impl Child {
             Ok(read)
         })?;
         self.end_lines();
-        self.heard.clear();
+        self.transcript.clear();
         Ok(())
     }
 
     /// Sends `request`, and waits for the answer.
     pub(super) fn ask(&mut self, id: u64, request: &[u8], limit: Limit<'_>) -> Result<(), Stop> {
-        (self.heard.id, self.unsent) = (id, request.len());
+        (self.transcript.id, self.unsent) = (id, request.len());
         self.write(request);
         self.await_answer(request, limit)
     }
@@ -121,10 +121,10 @@ impl Child {
             if child.listen(child.unsent > 0, wait)? {
                 child.write(request);
             }
-            Ok(child.heard.answer.is_some())
+            Ok(child.transcript.answer.is_some())
         });
         match outcome {
-            Err(Stop::Exited(_)) if self.heard.answer.is_some() => Ok(()),
+            Err(Stop::Exited(_)) if self.transcript.answer.is_some() => Ok(()),
             _ => outcome,
         }
     }
@@ -143,13 +143,13 @@ impl Child {
         matches!(self.process.try_wait(), Ok(None))
     }
 
-    /// Kills the process group, and hears its last words.
+    /// Kills the process group, and reads the output that it left.
     pub(super) fn kill(&mut self) {
         if std::mem::replace(&mut self.killed, true) {
             return;
         }
         let _ = killpg(Pid::from_raw(self.group().cast_signed()), Signal::SIGKILL);
-        // It may have moved to another group.
+        // The child may have moved to another process group.
         let _ = self.process.kill();
         self.await_exit(Limit::after(LINGER, &CancellationToken::new()));
         self.end_lines();
@@ -161,23 +161,23 @@ impl Child {
         limit: Limit<'_>,
         mut step: impl FnMut(&mut Self, Duration) -> io::Result<bool>,
     ) -> Result<(), Stop> {
-        let (mut now, mut nap) = (Instant::now(), FIRST_NAP);
-        let mut next_look = now + LOOK;
+        let (mut now, mut nap) = (Instant::now(), FIRST_POLL_INTERVAL);
+        let mut next_look = now + POLL_INTERVAL;
         loop {
             // An exit follows closely on the end of the output.
             let ending = self.stdout.pipe.is_none();
-            let longest = if ending { nap } else { LOOK };
+            let longest = if ending { nap } else { POLL_INTERVAL };
             let wait = limit.deadline.saturating_duration_since(now).min(longest);
             if step(self, wait).map_err(Stop::Broken)? {
                 return Ok(());
             }
             now = Instant::now();
             if ending {
-                nap = (nap * 2).min(LOOK);
+                nap = (nap * 2).min(POLL_INTERVAL);
             } else if now < next_look.min(limit.deadline) && self.stdout.pipe.is_some() {
                 continue;
             }
-            next_look = now + LOOK;
+            next_look = now + POLL_INTERVAL;
             if let Some(status) = self.process.try_wait().map_err(Stop::Broken)? {
                 self.drain(status, limit);
                 return Err(Stop::Exited(status));
@@ -196,10 +196,11 @@ impl Child {
         let exited = Instant::now();
         self.stdin = None;
         while self.stdout.pipe.is_some() || self.stderr.pipe.is_some() {
-            let silent = self.heard.answer.is_none() && self.heard.last_number.is_none();
-            let linger = if silent && status.success() && !self.killed { LINGER } else { LOOK };
+            let silent = self.transcript.answer.is_none() && self.transcript.last_number.is_none();
+            let linger =
+                if silent && status.success() && !self.killed { LINGER } else { POLL_INTERVAL };
             let left = (exited + linger).min(limit.deadline).duration_since(Instant::now());
-            if self.listen(false, left.min(LOOK)).is_err() || left.is_zero() {
+            if self.listen(false, left.min(POLL_INTERVAL)).is_err() || left.is_zero() {
                 break;
             }
         }
@@ -233,10 +234,10 @@ impl Child {
             pipes[index].revents().filter(|events| wanted[index].0.is_some() && !events.is_empty())
         });
         if stdout.is_some() {
-            self.stdout.read(&mut self.buffer, |line| self.heard.stdout_line(line));
+            self.stdout.read(&mut self.buffer, |line| self.transcript.stdout_line(line));
         }
         if stderr.is_some() {
-            self.stderr.read(&mut self.buffer, |line| self.heard.log_line(line));
+            self.stderr.read(&mut self.buffer, |line| self.transcript.log_line(line));
         }
         if input.is_some_and(|events| events != PollFlags::POLLOUT) {
             self.stdin = None;
@@ -258,8 +259,8 @@ impl Child {
     }
 
     fn end_lines(&mut self) {
-        self.stdout.end_line(|line| self.heard.stdout_line(line));
-        self.stderr.end_line(|line| self.heard.log_line(line));
+        self.stdout.end_line(|line| self.transcript.stdout_line(line));
+        self.stderr.end_line(|line| self.transcript.log_line(line));
     }
 }
 

@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-/// A guard that takes longer goes on by itself.
-const SWEEP: Duration = Duration::from_secs(5);
+/// How long the worker waits for a guard to clean up. One that takes longer goes on by itself.
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(super) struct Guard {
@@ -21,8 +21,8 @@ pub(super) struct Guard {
 }
 
 impl Guard {
-    /// Makes sure of the folder and the guard, and gives the folder.
-    pub(super) fn stand(&mut self) -> io::Result<&Path> {
+    /// Makes the scratch folder and starts the guard, unless they exist, and gives the folder.
+    pub(super) fn ensure_running(&mut self) -> io::Result<&Path> {
         let because =
             |what: &'static str| move |error| io::Error::other(format!("{what}: {error}"));
         let scratch = match &mut self.scratch {
@@ -42,18 +42,18 @@ impl Guard {
         Ok(scratch.path())
     }
 
-    /// Names the process group of the child, if there is one.
+    /// Tells the guard the child's process group, or that there is no child.
     pub(super) fn watch(&mut self, group: Option<u32>) {
         self.tell(&group.map_or("\n".to_owned(), |group| format!("{group}\n")));
     }
 
     /// Kills every process that the slot's children have started. The folder stays.
-    pub(super) fn sweep(&mut self) {
+    pub(super) fn kill_descendants(&mut self) {
         self.tell("keep\n");
         if self.process.is_some() {
             self.dismiss();
             // The next child reports it if no other guard can start.
-            let _ = self.stand();
+            let _ = self.ensure_running();
         }
     }
 
@@ -67,7 +67,7 @@ impl Guard {
     fn dismiss(&mut self) {
         let Some(mut guard) = self.process.take() else { return };
         drop(guard.stdin.take());
-        let deadline = Instant::now() + SWEEP;
+        let deadline = Instant::now() + CLEANUP_TIMEOUT;
         while matches!(guard.try_wait(), Ok(None)) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(1));
         }

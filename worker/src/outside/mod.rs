@@ -27,11 +27,11 @@ pub(crate) use self::program::Program;
 use crate::Fault;
 
 /// How long a kept child gets to exit by itself once its input has ended for good.
-const FAREWELL: Duration = Duration::from_millis(500);
+const EXIT_GRACE: Duration = Duration::from_millis(500);
 /// How long a run-once program may go on after its answer.
 const AFTER_ANSWER: Duration = Duration::from_secs(5);
 /// How long a program that has never answered may take before the user gets a hint.
-const PATIENCE: Duration = Duration::from_secs(20);
+const SILENCE_BEFORE_HINT: Duration = Duration::from_secs(20);
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(1);
 
@@ -76,32 +76,32 @@ impl Outside {
             let ready = child.begin_next(&self.request[..1], limit);
             let began = ready.is_ok();
             match ready.and_then(|()| child.ask(id, &self.request[1..], limit)) {
-                // It left because of its last answer, which is no fault of this genome.
+                // The child exited after its last answer, which is no fault of this genome.
                 Err(Stop::Exited(status)) if !began || status.success() => self.end(&mut child),
                 outcome => return self.conclude(child, outcome, custom.timeout()),
             }
         }
-        let mut child = self.start().map_err(|error| self.program.unstartable(&error))?;
+        let mut child = self.start().map_err(|error| self.program.start_fault(&error))?;
         let outcome = self.first_request(&mut child, id, limit());
         self.conclude(child, outcome, custom.timeout())
     }
 
     fn start(&mut self) -> io::Result<Child> {
         let mut command = self.program.command();
-        command.env("EVOHERD_SCRATCH", self.guard.stand()?);
+        command.env("EVOHERD_SCRATCH", self.guard.ensure_running()?);
         let child = Child::start(&mut command, self.program.once)?;
         self.guard.watch(Some(child.group()));
         Ok(child)
     }
 
     fn first_request(&self, child: &mut Child, id: u64, limit: Limit<'_>) -> Result<(), Stop> {
-        let patience = Instant::now() + PATIENCE;
+        let patience = Instant::now() + SILENCE_BEFORE_HINT;
         let mut outcome = child.ask(id, &self.request, limit.at_most(patience));
         if matches!(outcome, Err(Stop::TimedOut)) && patience < limit.deadline {
-            self.program.hint_at_silence(PATIENCE, &child.heard.last_lines());
+            self.program.hint_at_silence(SILENCE_BEFORE_HINT, &child.transcript.last_lines());
             outcome = child.await_answer(&self.request, limit);
         }
-        if self.program.once && outcome.is_ok() && child.heard.has_score() {
+        if self.program.once && outcome.is_ok() && child.transcript.has_score() {
             // The answer stands however the program ends, but it may have files to finish.
             self.program.note_answer();
             child.await_exit(limit.at_most(Instant::now() + AFTER_ANSWER));
@@ -117,15 +117,15 @@ impl Outside {
         timeout: Duration,
     ) -> Result<Score, Fault> {
         let answer = match outcome {
-            Ok(()) => child.heard.answer.take(),
+            Ok(()) => child.transcript.answer.take(),
             Err(Stop::Exited(status)) if self.program.once && status.success() => {
-                child.heard.last_number.map(answer::finite)
+                child.transcript.last_number.map(answer::finite)
             }
             Err(_) => None,
         };
         if let Some(answer) = answer {
             self.program.note_answer();
-            let score = answer.map_err(|cause| Fault::Failed(child.heard.explain(&cause)));
+            let score = answer.map_err(|cause| Fault::Failed(child.transcript.explain(&cause)));
             if child.can_take_another() {
                 self.kept = Some(child);
             } else {
@@ -133,18 +133,20 @@ impl Outside {
             }
             return score;
         }
-        self.guard.sweep();
+        self.guard.kill_descendants();
         child.kill();
         Err(match outcome {
             Err(Stop::Withdrawn) => Fault::Withdrawn,
-            Err(Stop::Exited(status)) => self.program.unanswered(
-                child.heard.explain(&format!("the evaluator ended without an answer ({status})")),
+            Err(Stop::Exited(status)) => self.program.exit_fault(
+                child
+                    .transcript
+                    .explain(&format!("the evaluator ended without an answer ({status})")),
             ),
             Err(Stop::Broken(error)) => {
                 Fault::Failed(format!("cannot hear the evaluator: {error}"))
             }
             Ok(()) | Err(Stop::TimedOut) => {
-                Fault::Failed(child.heard.explain(&crate::evaluators::timed_out(timeout)))
+                Fault::Failed(child.transcript.explain(&crate::evaluators::timed_out(timeout)))
             }
         })
     }
@@ -152,7 +154,7 @@ impl Outside {
     fn end(&mut self, child: &mut Child) {
         if child.is_running() {
             // Descendants are easiest to find while their parents live.
-            self.guard.sweep();
+            self.guard.kill_descendants();
         }
         child.kill();
         self.guard.watch(None);
@@ -162,7 +164,7 @@ impl Outside {
 impl Drop for Outside {
     fn drop(&mut self) {
         if let Some(mut child) = self.kept.take() {
-            child.await_exit(Limit::after(FAREWELL, &CancellationToken::new()));
+            child.await_exit(Limit::after(EXIT_GRACE, &CancellationToken::new()));
             self.end(&mut child);
         }
     }

@@ -8,16 +8,16 @@ use evoherd_shared::limits::{MIB, clip};
 
 use super::answer::{self, Answer};
 
-/// The rest of a longer line is dropped.
+/// The most bytes that are kept of one line.
 pub(super) const LINE_BYTES: usize = MIB;
 const LOG_LINE_BYTES: usize = 500;
-/// With its cause, this fits a failure's message.
+/// The most bytes of the log that a failure shows. With its cause, they fit a failure's message.
 const LOG_BYTES: usize = 2800;
 const LOG_LINES: usize = 20;
 
 /// One of a child's two outputs.
 pub(super) struct Output {
-    /// Nothing once it has ended.
+    /// The pipe, until the output has ended.
     pub(super) pipe: Option<File>,
     line: Vec<u8>,
 }
@@ -28,13 +28,13 @@ impl Output {
     }
 
     /// Reads once, and hands over each line that this completes. Call it when the pipe is ready.
-    pub(super) fn read(&mut self, buffer: &mut [u8], mut hear: impl FnMut(&[u8])) {
+    pub(super) fn read(&mut self, buffer: &mut [u8], mut on_line: impl FnMut(&[u8])) {
         let Some(pipe) = &mut self.pipe else { return };
         match pipe.read(buffer) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Ok(0) | Err(_) => {
                 self.pipe = None;
-                self.end_line(hear);
+                self.end_line(on_line);
             }
             Ok(count) => {
                 // A progress bar ends its lines with a carriage return alone.
@@ -43,7 +43,7 @@ impl Output {
                     let room = LINE_BYTES - self.line.len();
                     self.line.extend_from_slice(&piece[..piece.len().min(room)]);
                     if piece.last().is_some_and(ends) {
-                        self.end_line(&mut hear);
+                        self.end_line(&mut on_line);
                     }
                 }
             }
@@ -51,11 +51,11 @@ impl Output {
     }
 
     /// Hands over the line so far, as if it had ended.
-    pub(super) fn end_line(&mut self, mut hear: impl FnMut(&[u8])) {
+    pub(super) fn end_line(&mut self, mut on_line: impl FnMut(&[u8])) {
         // .NET starts its output with a byte order mark.
         let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
         if !line.trim_ascii().is_empty() {
-            hear(line.trim_ascii_end());
+            on_line(line.trim_ascii_end());
         }
         self.line.clear();
     }
@@ -63,7 +63,7 @@ impl Output {
 
 /// What a child has said during one evaluation.
 #[derive(Default)]
-pub(super) struct Heard {
+pub(super) struct Transcript {
     /// The first answer.
     pub(super) answer: Option<Answer>,
     /// Set if the last line of stdout is a bare number.
@@ -76,7 +76,7 @@ pub(super) struct Heard {
     log: Vec<u8>,
 }
 
-impl Heard {
+impl Transcript {
     pub(super) fn clear(&mut self) {
         (self.answer, self.last_number) = (None, None);
         self.log.clear();
@@ -122,7 +122,7 @@ impl Heard {
         lines.join("\n")
     }
 
-    /// A failure's message.
+    /// A failure's message: the cause, and the last lines of the log.
     pub(super) fn explain(&self, cause: &str) -> String {
         if self.log.is_empty() {
             cause.to_owned()
@@ -132,7 +132,7 @@ impl Heard {
     }
 }
 
-/// Text that cannot steer a terminal.
+/// Turns bytes into text with no control characters that could drive a terminal.
 pub(super) fn printable(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).replace(|c: char| c.is_control() && c != '\n', " ")
 }

@@ -13,7 +13,7 @@ const SECRETS: [&str; 2] = ["EVOHERD_TOKEN", "EVOHERD_TOKEN_FILE"];
 pub(crate) struct Program {
     path: String,
     arguments: Vec<String>,
-    /// It runs for each evaluation, and is not kept.
+    /// Whether the program is started for each evaluation, instead of being kept running.
     pub(super) once: bool,
     answered: AtomicBool,
     hint: Once,
@@ -29,7 +29,7 @@ impl Program {
     }
 
     /// The same command, for a worker on which it has not answered yet.
-    pub(crate) fn afresh(&self) -> Self {
+    pub(crate) fn for_new_worker(&self) -> Self {
         Self::new(self.path.clone(), self.arguments.clone(), self.once)
     }
 
@@ -51,7 +51,7 @@ impl Program {
     }
 
     /// The fault of a child that exited or could not start.
-    pub(super) fn unanswered(&self, message: String) -> Fault {
+    pub(super) fn exit_fault(&self, message: String) -> Fault {
         if self.answered.load(Ordering::Relaxed) {
             Fault::Failed(message)
         } else {
@@ -59,7 +59,7 @@ impl Program {
         }
     }
 
-    pub(super) fn unstartable(&self, error: &io::Error) -> Fault {
+    pub(super) fn start_fault(&self, error: &io::Error) -> Fault {
         let advice = match error.kind() {
             io::ErrorKind::NotFound if self.path.contains(['=', '~', '$']) => {
                 "; no shell reads the command, so put it in sh -c '…' if it needs one"
@@ -72,7 +72,7 @@ impl Program {
             }
             _ => "",
         };
-        self.unanswered(format!("cannot start {:?}: {error}{advice}", self.path))
+        self.exit_fault(format!("cannot start {:?}: {error}{advice}", self.path))
     }
 
     /// A script that forgets to flush looks like a slow one until its time-out, minutes later.

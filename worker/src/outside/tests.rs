@@ -190,7 +190,7 @@ fn an_exit_is_never_answered_until_any_slot_of_that_worker_has_had_an_answer() {
     bench.failure(0);
     bench.runner = other_slot;
     bench.failure(1);
-    bench.runner = Runner::new(bench.evaluators.afresh());
+    bench.runner = Runner::new(bench.evaluators.for_new_worker());
     assert!(matches!(bench.score(1), Err(Fault::NeverAnswered(_))));
 }
 

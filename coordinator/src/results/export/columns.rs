@@ -31,7 +31,7 @@ pub(super) struct Columns {
 }
 
 impl Columns {
-    /// Only the swept keys.
+    /// Columns for the swept keys, with none for measures or genes.
     pub(super) fn of_sweep(plan: &Plan) -> Self {
         let keys = plan.variants.iter().flat_map(|variant| variant.values.keys());
         Self { swept: distinct(keys).into_iter().cloned().collect(), ..Self::default() }
@@ -62,7 +62,8 @@ impl Columns {
         names.extend(self.swept.iter().cloned());
         names.extend(own.iter().map(|name| (*name).to_owned()));
         names.extend(self.measures.iter().cloned());
-        // A gene is the user's to name, so it gives way. It has the same column in every table.
+        // Users name genes, so a gene's column is renamed if it clashes. It has the same name in
+        // every table.
         let reserved = super::RUNS.iter().chain(super::LINEAGE).map(|name| (*name).to_owned());
         let mut taken: HashSet<_> = names.iter().cloned().chain(reserved).collect();
         for gene in &self.genes {
@@ -99,7 +100,7 @@ impl Columns {
     }
 }
 
-/// In the order that they first appear.
+/// The names without repeats, in the order in which they first appear.
 fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<&'a String> {
     let mut seen = HashSet::new();
     names.filter(|name| seen.insert(*name)).collect()

@@ -71,7 +71,7 @@ impl Results {
         let mut sheet = Sheet::new(format, columns.names(LINEAGE), out)?;
         for run in self.run_ids() {
             let variant = run.variant as usize;
-            let mut family = Family {
+            let mut writer = LineageWriter {
                 columns: &columns,
                 problem: &*self.problem_of(run)?,
                 variant: columns.variant(&self.plan, variant),
@@ -79,16 +79,16 @@ impl Results {
                 known: HashMap::new(),
             };
             // Who was selected shows only in the generation after.
-            let mut held = None;
+            let mut previous = None;
             self.each_population(run, |next| {
-                if let Some(parents) = &held {
-                    family.write(parents, Some(&next), &mut sheet)?;
+                if let Some(parents) = &previous {
+                    writer.write(parents, Some(&next), &mut sheet)?;
                 }
-                held = Some(next);
+                previous = Some(next);
                 Ok(())
             })?;
-            if let Some(last) = held {
-                family.write(&last, None, &mut sheet)?;
+            if let Some(last) = previous {
+                writer.write(&last, None, &mut sheet)?;
             }
         }
         Ok(sheet)
@@ -96,7 +96,7 @@ impl Results {
 }
 
 /// Writes the lineage of one run.
-struct Family<'a> {
+struct LineageWriter<'a> {
     columns: &'a Columns,
     problem: &'a dyn Problem,
     variant: Vec<Value>,
@@ -105,7 +105,7 @@ struct Family<'a> {
     known: HashMap<Vec<u8>, (Value, Vec<Value>)>,
 }
 
-impl Family<'_> {
+impl LineageWriter<'_> {
     fn write(
         &mut self,
         population: &Population,

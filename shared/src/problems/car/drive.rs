@@ -25,7 +25,8 @@ pub enum Outcome {
 pub struct Lap {
     pub outcome: Outcome,
     pub ticks: u32,
-    /// Counted on through the laps: -1 is the gate before the start line.
+    /// The furthest gate reached, counted on through the laps: -1 is the gate before the start
+    /// line.
     pub furthest_gate: i64,
 }
 
@@ -33,7 +34,7 @@ pub struct Lap {
 pub(super) struct Turn {
     pub(super) tick: u32,
     pub(super) at: Point,
-    /// Before the turn.
+    /// The heading before the turn.
     pub(super) heading: usize,
     pub(super) sensed: u8,
 }
@@ -43,12 +44,12 @@ pub fn drive(world: &World, genes: Genes) -> Lap {
     live(Level::new(), world, genes, None)
 }
 
-/// The same, with only the instructions that every processor of this kind has.
+/// As [`drive`], with only the instructions that every processor of this kind has.
 pub fn drive_on_baseline(world: &World, genes: Genes) -> Lap {
     live(Level::baseline(), world, genes, None)
 }
 
-/// The same, with every turn.
+/// As [`drive`], and also gives every turn.
 pub(super) fn trace(world: &World, genes: Genes) -> (Lap, Vec<Turn>) {
     let mut turns = Vec::new();
     (live(Level::new(), world, genes, Some(&mut turns)), turns)

@@ -62,7 +62,7 @@ pub(super) fn mutate(genome: &mut [u8], generator: &mut Generator) {
     genome.copy_from_slice(&word.to_be_bytes()[1..]);
 }
 
-/// `0xC5A03C`
+/// Writes a genome in hexadecimal, such as `0xC5A03C`.
 pub(super) fn write(genome: &[u8]) -> String {
     format!("0x{:06X}", word(genome))
 }

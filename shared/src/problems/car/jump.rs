@@ -16,7 +16,7 @@ use super::world::World;
 pub(super) struct Outline {
     pub(super) radius: f64,
     pub(super) sensor_length: f64,
-    /// Of the left sensor.
+    /// The tip of the left sensor.
     pub(super) tip: Point,
     /// How far it reaches each way, with the margin.
     pub(super) front: f64,

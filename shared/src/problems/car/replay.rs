@@ -28,7 +28,7 @@ use super::genes::{self, Genes};
 use super::geometry::Point;
 use super::world::World;
 
-/// Of all cars together. They bound the memory and the size of a replay.
+/// The most frames and turns of all cars together. They bound the memory and the size of a replay.
 const MOST_FRAMES: usize = 320_000;
 const MOST_TURNS: usize = 3_200_000;
 

@@ -12,11 +12,11 @@ const LOOP_WIDTHS: f64 = 6.0;
 pub struct Gate {
     pub left: Point,
     pub right: Point,
-    /// Square to the gate, in driving order, with length 1.
+    /// The direction of driving: square to the gate, with length 1.
     pub forward: Point,
     /// The point of the centre line that it was made from.
     pub centre: Point,
-    /// Along the centre line from gate 0.
+    /// The distance along the centre line from gate 0.
     pub distance: f64,
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::settings::{SettingError, within};
 
 const MOST_OBSTACLES: usize = 1000;
-/// In the track's own unit of length.
+/// The widths that a road may have, in the track's own unit of length.
 pub(super) const WIDTHS: std::ops::RangeInclusive<f64> = 0.001..=1e6;
 
 /// The car's lengths are in units: the track's median width over `units_per_width`.
@@ -28,7 +28,7 @@ pub struct Settings {
     /// How far the front row of the starting grid is behind gate 0.
     pub start_gap: f64,
     pub stall_ticks: u32,
-    /// In seconds. The default depends on the track.
+    /// The time limit in seconds. The default depends on the track.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_limit: Option<f64>,
     pub sections: u32,
@@ -39,12 +39,12 @@ pub struct Settings {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Obstacle {
-    /// A share of the lap.
+    /// Where the obstacle stands, as a share of the lap.
     pub at: f64,
-    /// To the right of the centre line, as a share of the median width.
+    /// How far it is to the right of the centre line, as a share of the median width.
     #[serde(default)]
     pub offset: f64,
-    /// A share of the median width.
+    /// Its radius, as a share of the median width.
     pub radius: f64,
 }
 

@@ -16,7 +16,7 @@ const MOST_TICKS: f64 = 1e6;
 const SHORTEST_DEFAULT_TIME_LIMIT: f64 = 100.0;
 
 pub struct World {
-    /// With `time_limit` filled in.
+    /// The settings, with `time_limit` filled in.
     pub settings: Settings,
     pub course: Course,
     pub unit: f64,

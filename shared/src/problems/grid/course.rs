@@ -117,7 +117,7 @@ fn octile(offset: [f64; 2]) -> f64 {
     (across - down).abs() + lesser(across, down) * std::f64::consts::SQRT_2
 }
 
-/// One instruction, where `f64::min` also has to mind NaN.
+/// The smaller of two numbers in one instruction, where `f64::min` also has to mind NaN.
 #[inline]
 fn lesser(one: f64, other: f64) -> f64 {
     if one < other { one } else { other }

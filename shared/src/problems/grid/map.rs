@@ -37,7 +37,7 @@ impl Map {
         self.terrain.chunks(self.width as usize)
     }
 
-    /// `None` outside the map.
+    /// The terrain of a cell, or `None` outside the map.
     #[inline]
     pub(super) fn terrain(&self, cell: Cell) -> Option<Terrain> {
         let inside = (0..self.width).contains(&cell.x) && (0..self.height).contains(&cell.y);

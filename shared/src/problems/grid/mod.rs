@@ -33,7 +33,7 @@ struct Grid {
     settings: Settings,
     space: Space,
     course: Course,
-    /// Only ever reported.
+    /// A shortest path. It is only reported, and no score depends on it.
     shortest: Vec<Move>,
 }
 

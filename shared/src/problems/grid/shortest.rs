@@ -43,7 +43,7 @@ fn cost(length: Length) -> u64 {
     u64::from(length.straight) * STRAIGHT + u64::from(length.diagonal) * DIAGONAL
 }
 
-/// Cells are indexes here.
+/// The search for jump points. It names cells by their index in the map.
 #[derive(Clone, Copy)]
 struct Search<'a> {
     map: &'a Map,

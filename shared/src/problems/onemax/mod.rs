@@ -52,7 +52,7 @@ impl OneMax {
         std::thread::sleep(Duration::from_secs_f64(self.delay_ms(genome) / 1000.0));
     }
 
-    /// Log-normal, and fixed by the genome.
+    /// How long a simulation sleeps. The time is log-normal, and fixed by the genome.
     fn delay_ms(&self, genome: &[u8]) -> f64 {
         let normal = Generator::new(xxhash_rust::xxh3::xxh3_64(genome)).normal();
         (self.settings.delay_ms * libm::exp(self.settings.delay_sigma * normal))

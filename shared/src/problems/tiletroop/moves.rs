@@ -36,7 +36,7 @@ impl Moves {
         self.ways[0][usize::from(self.troops)].into()
     }
 
-    /// In the order of their seven digits.
+    /// Every legal move, in the order of its seven digits.
     pub fn list(&self) -> impl Iterator<Item = Move> {
         (0..self.count()).map(|rank| self.at(rank))
     }

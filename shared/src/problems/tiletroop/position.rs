@@ -12,7 +12,7 @@ use crate::settings::{SettingError, within};
 pub struct Position {
     pub troops: u8,
     pub home: Tile,
-    /// Clockwise from the east.
+    /// The six neighbours, clockwise from the east.
     #[serde(deserialize_with = "six")]
     pub neighbours: [Neighbour; 6],
     pub weights: Weights,

@@ -7,7 +7,7 @@ use crate::settings::{SettingError, within};
 /// The most troops that a tile holds.
 pub const CAP: u8 = 8;
 
-/// Far above any useful weight, and low enough that every FAB is finite.
+/// The largest weight: far above any useful one, and low enough that every FAB is finite.
 const HEAVIEST: f64 = 1e12;
 
 /// A tile, as the side that moves sees it.

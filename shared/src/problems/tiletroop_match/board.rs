@@ -13,7 +13,7 @@ const GARRISON: usize = 2;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Board {
     pub radius: u8,
-    /// Row by row from the top. A gap has no hex.
+    /// The hexes, row by row from the top. A gap has none.
     pub hexes: Vec<Hex>,
     /// The hexes of West's castle and of East's.
     pub castles: [usize; 2],
@@ -23,7 +23,7 @@ pub struct Board {
 pub struct Hex {
     /// Axial `[q, r]` from the middle: `q` grows to the east and `r` to the south-east.
     pub at: [i8; 2],
-    /// Clockwise from the east.
+    /// The indexes of the neighbouring hexes, clockwise from the east.
     pub neighbours: [Option<usize>; 6],
     pub garrison: u8,
 }

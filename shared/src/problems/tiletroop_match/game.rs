@@ -80,7 +80,7 @@ impl Game {
         &self.board
     }
 
-    /// One for each hex of the board.
+    /// What is on each hex of the board.
     pub fn holdings(&self) -> &[Holding] {
         &self.holdings
     }

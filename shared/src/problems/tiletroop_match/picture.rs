@@ -8,7 +8,8 @@ use super::game::{Game, Side};
 pub const LEGEND: &str =
     "w is West's, e is East's and . is green, each with its troops; [ ] is a castle.";
 
-/// Even, as each row is set half a hex further than the one above.
+/// The characters across one hex. The number is even, as each row is set half a hex further than
+/// the one above.
 const HEX_WIDTH: usize = 6;
 
 pub(super) fn mark(owner: Option<Side>) -> char {

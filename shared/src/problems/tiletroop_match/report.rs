@@ -59,7 +59,8 @@ pub(super) fn describe(rules: &Rules, weights: Weights, seed: u32) -> String {
 /// `winner` is `"west"`, `"east"`, or null for a draw.
 pub(super) fn replay(rules: &Rules, players: impl Iterator<Item = Weights>) -> Value {
     let start = rules.game(0, 0);
-    let games = players.take(MOST_REPLAYED).map(|west| film(start.clone(), [west, rules.rival]));
+    let games =
+        players.take(MOST_REPLAYED).map(|west| replay_game(start.clone(), [west, rules.rival]));
     json!({
         "kind": super::KIND.name,
         "radius": rules.radius,
@@ -69,7 +70,7 @@ pub(super) fn replay(rules: &Rules, players: impl Iterator<Item = Weights>) -> V
     })
 }
 
-fn film(mut game: Game, weights: [Weights; 2]) -> Value {
+fn replay_game(mut game: Game, weights: [Weights; 2]) -> Value {
     let (mut owners, mut troops) = (Vec::<String>::new(), Vec::<String>::new());
     loop {
         owners.push(game.holdings().iter().map(|held| mark(held.owner)).collect());

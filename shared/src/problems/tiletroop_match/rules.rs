@@ -8,7 +8,7 @@ use crate::problems::tiletroop::Weights;
 use crate::random::{Generator, derive_seed};
 use crate::settings::{SettingError, within};
 
-/// Boards times turns times hexes. It keeps one simulation to seconds.
+/// The limit on boards times turns times hexes. It keeps one simulation to seconds.
 const MOST_WORK: u64 = 50_000_000;
 
 /// The `[problem]` table.

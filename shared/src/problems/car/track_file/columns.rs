@@ -25,7 +25,7 @@ enum Role {
     Right,
     Left,
     Width,
-    /// Known to be none of the others.
+    /// A column that is known to have none of the other roles.
     Other,
 }
 

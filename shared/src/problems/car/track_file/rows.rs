@@ -8,7 +8,8 @@ use crate::files::FileError;
 use crate::limits::clip;
 use crate::problems::car::centre_line::MOST_POINTS;
 
-/// In order of preference. A comma may also be a decimal mark, and a space may follow any other.
+/// The separators, in order of preference. A comma may also be a decimal mark, and a space may
+/// follow any other.
 const SEPARATORS: [u8; 5] = *b"\t;|, ";
 /// The rows that are read to choose a separator, and the most that may stand above the points.
 const SAMPLE_ROWS: usize = 200;
@@ -18,7 +19,7 @@ pub(super) struct Table {
     pub(super) separator: u8,
     /// Titles, comments and column names.
     pub(super) headings: Vec<Row>,
-    /// One for each point. There is at least one.
+    /// One row for each point. There is at least one.
     pub(super) rows: Vec<Row>,
 }
 

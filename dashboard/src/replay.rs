@@ -10,34 +10,34 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::pages::run::address;
-use crate::{Fault, Shared, number, query, text};
+use crate::{DashboardState, PageError, number, query, text};
 
 #[derive(Deserialize)]
-struct Wish {
-    /// Without one, the run's champion.
+struct ReplayQuery {
+    /// The generation to replay. Without one, the run's champion is replayed.
     generation: Option<u64>,
 }
 
 pub(super) async fn serve(
-    State(dashboard): Shared,
+    State(dashboard): DashboardState,
     Path((id, variant, seed)): Path<(String, String, String)>,
     uri: Uri,
-) -> Result<Response, Fault> {
+) -> Result<Response, PageError> {
     let run = RunId { variant: number(&variant)?, seed: number(&seed)? };
-    let (Wish { generation }, progress) = (query(&uri)?, dashboard.progress(&id).await?);
+    let (ReplayQuery { generation }, progress) = (query(&uri)?, dashboard.progress(&id).await?);
     let folder = dashboard.engine.folder().to_owned();
     let job = move || {
         let results = Results::open(&folder, progress)?;
         results.run(run)?;
-        let film = match generation {
+        let replay = match generation {
             Some(generation) => of_generation(&results, run, generation)?,
             None => of_champion(&results, run)?,
         };
         let missing = || ResultsError::Refused("there is no such replay".to_owned());
-        Ok(film.ok_or_else(missing)?.to_string())
+        Ok(replay.ok_or_else(missing)?.to_string())
     };
-    let film = dashboard.renders.replays.run(job).await?;
-    Ok(([(CONTENT_TYPE, "application/json")], film).into_response())
+    let replay = dashboard.renders.replays.run(job).await?;
+    Ok(([(CONTENT_TYPE, "application/json")], replay).into_response())
 }
 
 fn of_champion(results: &Results, run: RunId) -> Result<Option<Value>, ResultsError> {
@@ -45,7 +45,7 @@ fn of_champion(results: &Results, run: RunId) -> Result<Option<Value>, ResultsEr
         return Ok(None);
     };
     let problem = results.problem_of(run)?;
-    Ok(problem.replay(&[&best.genome]).map(|scene| film(None, &[false], scene)))
+    Ok(problem.replay(&[&best.genome]).map(|scene| to_json(None, &[false], scene)))
 }
 
 fn of_generation(
@@ -57,13 +57,13 @@ fn of_generation(
     let problem = results.problem_of(run)?;
     let genomes = Vec::from_iter((0..population.size()).map(|index| population.genome(index)));
     let mutated = Vec::from_iter((0..population.size()).map(|index| population.is_mutated(index)));
-    Ok(problem.replay(&genomes).map(|scene| film(Some(generation), &mutated, scene)))
+    Ok(problem.replay(&genomes).map(|scene| to_json(Some(generation), &mutated, scene)))
 }
 
-fn film(generation: Option<u64>, mutated: &[bool], scene: Value) -> Value {
-    let mut film = json!({ "generation": generation, "mutated": mutated });
-    film["scene"] = scene;
-    film
+fn to_json(generation: Option<u64>, mutated: &[bool], scene: Value) -> Value {
+    let mut replay = json!({ "generation": generation, "mutated": mutated });
+    replay["scene"] = scene;
+    replay
 }
 
 /// A player for the champion of a run, if its problem can be shown. It also has the generations of
@@ -99,9 +99,10 @@ pub(super) fn player(
     }))
 }
 
-/// A player that holds its one film, for a report.
+/// A player that holds its one replay, for a report.
 pub(super) fn embedded(results: &Results, run: RunId) -> Result<Option<Markup>, ResultsError> {
-    let player = |film: Value| html! { div #player .player data-film=(film) { (controls()) } };
+    let player =
+        |replay: Value| html! { div #player .player data-replay=(replay) { (controls()) } };
     Ok(of_champion(results, run)?.map(player))
 }
 

@@ -8,12 +8,12 @@ use maud::html;
 
 use crate::layout;
 
-pub(super) struct Fault {
+pub(super) struct PageError {
     status: StatusCode,
     cause: String,
 }
 
-impl Fault {
+impl PageError {
     pub(super) fn new(status: StatusCode, cause: impl Into<String>) -> Self {
         Self { status, cause: cause.into() }
     }
@@ -27,7 +27,7 @@ impl Fault {
     }
 }
 
-impl From<Refusal> for Fault {
+impl From<Refusal> for PageError {
     fn from(refusal: Refusal) -> Self {
         let status = match refusal {
             Refusal::NotFound(_) => StatusCode::NOT_FOUND,
@@ -40,7 +40,7 @@ impl From<Refusal> for Fault {
     }
 }
 
-impl From<ResultsError> for Fault {
+impl From<ResultsError> for PageError {
     fn from(error: ResultsError) -> Self {
         let status = match error {
             ResultsError::Refused(_) => StatusCode::NOT_FOUND,
@@ -50,7 +50,7 @@ impl From<ResultsError> for Fault {
     }
 }
 
-impl From<StreamError> for Fault {
+impl From<StreamError> for PageError {
     fn from(error: StreamError) -> Self {
         match error {
             StreamError::Results(error) => error.into(),
@@ -60,7 +60,7 @@ impl From<StreamError> for Fault {
     }
 }
 
-impl IntoResponse for Fault {
+impl IntoResponse for PageError {
     fn into_response(self) -> Response {
         let title = self.status.canonical_reason().unwrap_or_default();
         let content = html! {

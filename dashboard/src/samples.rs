@@ -9,12 +9,12 @@ use tokio::time::MissedTickBehavior;
 
 pub(super) const SECONDS_KEPT: usize = 180;
 
-/// What happened since the beat before.
+/// What happened since the sample before.
 #[derive(Clone, Copy)]
-pub(super) struct Beat {
-    /// Since the coordinator started.
+pub(super) struct Sample {
+    /// The time since the coordinator started.
     pub(super) seconds: f64,
-    /// Each second.
+    /// Evaluations and simulations are rates per second.
     pub(super) evaluations: f64,
     pub(super) simulations: f64,
     pub(super) slots: f64,
@@ -22,42 +22,42 @@ pub(super) struct Beat {
 }
 
 #[derive(Default)]
-pub(super) struct Pulse(Arc<Mutex<VecDeque<Beat>>>);
+pub(super) struct Sampler(Arc<Mutex<VecDeque<Sample>>>);
 
-impl Pulse {
+impl Sampler {
     pub(super) fn start(engine: Engine) -> Self {
-        let pulse = Self::default();
+        let sampler = Self::default();
         if matches!(engine.mode(), Mode::ReadOnly) {
-            return pulse;
+            return sampler;
         }
-        let beats = Arc::downgrade(&pulse.0);
+        let samples = Arc::downgrade(&sampler.0);
         tokio::spawn(async move {
             let mut clock = tokio::time::interval(Duration::from_secs(1));
             clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
             let mut before = None;
             loop {
                 clock.tick().await;
-                let (Ok(now), Some(beats)) = (engine.cluster().await, beats.upgrade()) else {
+                let (Ok(now), Some(samples)) = (engine.cluster().await, samples.upgrade()) else {
                     return;
                 };
-                let mut beats = lock(&beats);
-                beats.extend(before.as_ref().map(|before| Beat::between(before, &now)));
-                if beats.len() > SECONDS_KEPT {
-                    beats.pop_front();
+                let mut samples = lock(&samples);
+                samples.extend(before.as_ref().map(|before| Sample::between(before, &now)));
+                if samples.len() > SECONDS_KEPT {
+                    samples.pop_front();
                 }
                 before = Some(now);
             }
         });
-        pulse
+        sampler
     }
 
-    /// Oldest first.
-    pub(super) fn beats(&self) -> Vec<Beat> {
+    /// The samples, oldest first.
+    pub(super) fn samples(&self) -> Vec<Sample> {
         lock(&self.0).iter().copied().collect()
     }
 }
 
-impl Beat {
+impl Sample {
     fn between(before: &Cluster, now: &Cluster) -> Self {
         let seconds = (now.seconds - before.seconds).max(0.5);
         let rate = |before: u64, now: u64| now.saturating_sub(before) as f64 / seconds;
@@ -71,6 +71,6 @@ impl Beat {
     }
 }
 
-fn lock(beats: &Mutex<VecDeque<Beat>>) -> MutexGuard<'_, VecDeque<Beat>> {
-    beats.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock(samples: &Mutex<VecDeque<Sample>>) -> MutexGuard<'_, VecDeque<Sample>> {
+    samples.lock().unwrap_or_else(PoisonError::into_inner)
 }
