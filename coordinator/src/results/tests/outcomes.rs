@@ -2,6 +2,7 @@ use serde_json::json;
 
 use super::*;
 use crate::results::ResultsError;
+use crate::results::RunId;
 use crate::store::FailureRecord;
 
 #[test]
@@ -108,7 +109,7 @@ fn runs_keep_their_order_across_windows_when_the_problem_changes_fastest() {
         assert_eq!(run.variant["problem.bits"], bits);
         assert_eq!(best.genome, format!("0b{}", "0".repeat(bits)));
     }
-    let one = store.results(State::Finished).run(RunKey { variant: 4, seed: 3 });
+    let one = store.results(State::Finished).run(RunId { variant: 4, seed: 3 });
     assert_eq!(one.unwrap(), runs[8002]);
 }
 
@@ -130,8 +131,8 @@ fn what_is_not_there_is_refused() {
         other => panic!("{other:?}"),
     };
     let (results, mut out) = (store.results(State::Paused), Vec::new());
-    assert!(refusal(results.run(RunKey { variant: 1, seed: 1 }).err()).contains("variant 1"));
-    assert!(refusal(results.run(RunKey { variant: 0, seed: 2 }).err()).contains("seed 2"));
+    assert!(refusal(results.run(RunId { variant: 1, seed: 1 }).err()).contains("variant 1"));
+    assert!(refusal(results.run(RunId { variant: 0, seed: 2 }).err()).contains("seed 2"));
     assert!(refusal(results.problem(1).err()).contains("problem 1"));
     let lineage = results.export(Table::Lineage, Format::Csv, &mut out);
     assert!(refusal(lineage.err()).contains("record=lineage") && out.is_empty());
