@@ -89,7 +89,8 @@ impl Experiment {
                 break;
             }
         }
-        let plan = source.resolve().map_err(Error::experiment)?;
+        let plan =
+            evoherd_search::resolve(&source, evoherd_search::METHODS).map_err(Error::experiment)?;
         Ok((source, plan))
     }
 

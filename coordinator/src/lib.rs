@@ -7,7 +7,6 @@ mod api;
 mod coordinator;
 mod dispatch;
 mod engine;
-pub mod evolution;
 pub mod results;
 mod statistics;
 pub mod store;

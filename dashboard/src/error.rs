@@ -34,7 +34,7 @@ impl From<Refusal> for PageError {
             Refusal::Invalid(_) => StatusCode::BAD_REQUEST,
             Refusal::Conflict(_) => StatusCode::CONFLICT,
             Refusal::Store(_) => StatusCode::INTERNAL_SERVER_ERROR,
-            Refusal::Stopped => StatusCode::SERVICE_UNAVAILABLE,
+            Refusal::Busy(_) | Refusal::Stopped => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, refusal.to_string())
     }

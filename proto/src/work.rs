@@ -5,12 +5,13 @@ use evoherd_shared::evaluator::Score;
 use evoherd_shared::experiment::Requirement;
 use evoherd_shared::genome::Space;
 use evoherd_shared::limits::{self, clip};
+use evoherd_shared::scores::{ScoreTable, Status};
 
 use crate::v1::{
     Failure, Hello, Packing, Scores, WorkRequest, WorkResponse, work_request, work_response,
 };
 
-/// The most evaluators or problems that one worker may offer.
+/// The most evaluators, problems or features that one worker may offer.
 const MOST_OFFERS: usize = 256;
 /// The room for all of one batch's failure messages.
 const FAILURE_BYTES: usize = limits::MIB;
@@ -43,13 +44,17 @@ impl Hello {
         if !(1..=limits::SLOTS).contains(&self.slots) {
             return Err(format!("a worker has 1 to {} slots, not {}", limits::SLOTS, self.slots));
         }
-        if self.problems.len().max(self.evaluators.len()) > MOST_OFFERS {
+        if self.problems.len().max(self.evaluators.len()).max(self.features.len()) > MOST_OFFERS {
             return Err(format!(
-                "a worker offers at most {MOST_OFFERS} evaluators and {MOST_OFFERS} problems"
+                "a worker offers at most {MOST_OFFERS} features, {MOST_OFFERS} evaluators and {MOST_OFFERS} problems"
             ));
         }
-        let mut names =
-            self.problems.keys().chain(&self.evaluators).chain([&self.name, &self.version]);
+        let mut names = self
+            .problems
+            .keys()
+            .chain(&self.evaluators)
+            .chain(&self.features)
+            .chain([&self.name, &self.version]);
         if names.any(|name| name.len() > limits::NAME_BYTES || name.contains(char::is_control)) {
             return Err(format!("a name is one line of at most {} bytes", limits::NAME_BYTES));
         }
@@ -81,34 +86,25 @@ impl Scores {
         Vec::from_iter(objectives.into_iter().map(f64::to_le_bytes)).into_flattened().into()
     }
 
-    pub fn count(&self) -> usize {
-        self.objectives.len() / size_of::<f64>()
-    }
-
-    /// The fitness of each genome, from the one at `first` on.
-    #[inline]
-    pub fn fitness(&self, first: usize) -> impl Iterator<Item = f64> {
-        self.objectives.as_chunks().0[first..].iter().map(|bytes| f64::from_le_bytes(*bytes))
-    }
-
-    /// Checks a peer's scores. Afterwards a fitness is NaN exactly where `failures`, which is in
-    /// order, has an entry.
-    pub fn normalise(&mut self) -> Result<(), String> {
-        let (count, bytes) = (self.count(), self.objectives.len());
-        if bytes != count * size_of::<f64>() {
+    /// Checks a peer's scores, and gives them as a table. Afterwards a row has failed exactly where
+    /// `failures`, which is in order, has an entry.
+    pub fn normalise(&mut self) -> Result<ScoreTable, String> {
+        let (doubles, rest) = self.objectives.as_chunks();
+        let count = doubles.len();
+        if !rest.is_empty() {
+            let bytes = self.objectives.len();
             return Err(format!("`objectives` has {bytes} bytes, and a double has 8"));
         }
         if !self.solved.is_empty() && self.solved.len() != count {
             return Err(format!("`solved` has {} bytes for {count} genomes", self.solved.len()));
         }
-        // Counting can be vectorised, which stopping at the first cannot.
-        if self.failures.is_empty()
-            && self.fitness(0).filter(|each| each.is_finite()).count() == count
-        {
-            return Ok(());
+        let fitness = doubles.iter().map(|bytes| f64::from_le_bytes(*bytes));
+        let mut table = ScoreTable::of_fitness(fitness.clone());
+        table.mark_solved(self.solved.iter().map(|byte| *byte != 0));
+        if self.failures.is_empty() && table.count(Status::Failed) == 0 {
+            return Ok(table);
         }
-        let mut objectives = Vec::from_iter(self.fitness(0));
-        let unlisted = (0..).zip(&objectives).filter(|(_, fitness)| !fitness.is_finite());
+        let unlisted = (0..).zip(fitness).filter(|(_, fitness)| !fitness.is_finite());
         self.failures.extend(unlisted.map(|(index, fitness)| Failure {
             index,
             message: format!("the fitness is {fitness}"),
@@ -118,11 +114,12 @@ impl Scores {
         self.failures.sort_by_key(|failure| failure.index);
         self.failures.dedup_by_key(|failure| failure.index);
         for failure in &mut self.failures {
-            let outside = || format!("a failure names genome {} of {count}", failure.index);
-            *objectives.get_mut(failure.index as usize).ok_or_else(outside)? = f64::NAN;
+            if failure.index as usize >= count {
+                return Err(format!("a failure names genome {} of {count}", failure.index));
+            }
+            table.set_without_values(failure.index as usize, Status::Failed);
             failure.message = clip(&failure.message, limits::MESSAGE_BYTES).to_owned();
         }
-        self.objectives = Self::pack(objectives);
-        Ok(())
+        Ok(table)
     }
 }

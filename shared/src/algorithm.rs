@@ -1,14 +1,16 @@
-//! The `[algorithm]` table, with every value resolved. The coordinator holds the operators.
+//! The `[algorithm]` table, with every value resolved. The search crate holds the methods.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::genome::{Gene, Space};
 
+/// Stored plans hold this as JSON, so every key that is added needs a serde default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Algorithm {
-    pub kind: Kind,
+    /// The name of the method.
+    pub kind: String,
     pub profile: Profile,
     pub population: u32,
     pub seeding: Seeding,
@@ -47,7 +49,7 @@ impl Algorithm {
             Space::Permutation { .. } => (Crossover::Order, Mutation::Reverse),
         };
         Self {
-            kind: Kind::Ga,
+            kind: "ga".to_owned(),
             profile: Profile::Tuned,
             population: 100,
             seeding: Seeding::Uniform,
@@ -57,8 +59,8 @@ impl Algorithm {
             crossover,
             crossover_rate: 0.9,
             mask: None,
-            mutation,
             mutation_rate: mutation.usual_rate(space),
+            mutation,
             mutation_scale: 0.1,
             survivors: 0,
             elites: 1,
@@ -68,12 +70,12 @@ impl Algorithm {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    Ga,
-    /// The baseline: every generation is drawn afresh.
-    Random,
+/// A value of `algorithm.kind`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MethodId {
+    pub name: &'static str,
+    /// Raised whenever the method would ask for other genomes. A new experiment gets the highest.
+    pub revision: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,12 +87,19 @@ pub enum Profile {
 }
 
 /// How random genomes are drawn, for generation 0, for `reset` and for random search.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", from = "String")]
 pub enum Seeding {
     Uniform,
-    /// The grid's own.
-    StraightRuns,
+    /// The problem's own, by the name that the problem gives it.
+    #[serde(untagged)]
+    Own(String),
+}
+
+impl From<String> for Seeding {
+    fn from(name: String) -> Self {
+        among([Self::Uniform], &name).unwrap_or(Self::Own(name))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -147,8 +156,8 @@ impl Crossover {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", from = "String")]
 pub enum Mutation {
     Reset,
     FlipOne,
@@ -157,16 +166,20 @@ pub enum Mutation {
     Reverse,
     Gaussian,
     Polynomial,
-    /// The grid's own.
-    Path,
-    /// TileTroop's own.
-    MoveTroop,
-    /// The car's own.
-    OneGene,
+    /// The problem's own, by the name that the problem gives it.
+    #[serde(untagged)]
+    Own(String),
+}
+
+impl From<String> for Mutation {
+    fn from(name: String) -> Self {
+        among(Self::COMMON, &name).unwrap_or(Self::Own(name))
+    }
 }
 
 impl Mutation {
-    pub const ALL: [Self; 10] = [
+    /// Those that belong to no problem.
+    pub const COMMON: [Self; 7] = [
         Self::Reset,
         Self::FlipOne,
         Self::Flip,
@@ -174,13 +187,10 @@ impl Mutation {
         Self::Reverse,
         Self::Gaussian,
         Self::Polynomial,
-        Self::Path,
-        Self::MoveTroop,
-        Self::OneGene,
     ];
 
     /// Whether it works on any problem with these genomes. A problem's own mutation never does.
-    pub fn suits(self, space: &Space) -> bool {
+    pub fn suits(&self, space: &Space) -> bool {
         match (self, space) {
             (Self::Reset, _) => true,
             (Self::FlipOne | Self::Flip, _) => matches!(space, Space::Bits { .. }),
@@ -190,16 +200,21 @@ impl Mutation {
             }
             (Self::Swap | Self::Reverse, _) => true,
             (Self::Gaussian | Self::Polynomial, _) => matches!(space, Space::Genes { .. }),
-            (Self::Path | Self::MoveTroop | Self::OneGene, _) => false,
+            (Self::Own(_), _) => false,
         }
     }
 
-    pub fn is_for_each_gene(self) -> bool {
+    pub fn is_for_each_gene(&self) -> bool {
         matches!(self, Self::Flip | Self::Gaussian | Self::Polynomial)
     }
 
     /// The rate when neither the user nor the profile gives one for this mutation.
-    pub fn usual_rate(self, space: &Space) -> f64 {
+    pub fn usual_rate(&self, space: &Space) -> f64 {
         if self.is_for_each_gene() { (1.0 / space.length() as f64).min(0.5) } else { 0.2 }
     }
+}
+
+/// The operator that files call by this name.
+fn among<T: Serialize>(operators: impl IntoIterator<Item = T>, name: &str) -> Option<T> {
+    operators.into_iter().find(|operator| crate::settings::write(operator) == name)
 }

@@ -12,6 +12,7 @@ pub mod limits;
 pub mod outcome;
 pub mod problems;
 pub mod random;
+pub mod scores;
 pub mod settings;
 pub mod status;
 pub mod stop;

@@ -25,12 +25,6 @@ impl Stop {
     pub fn after_evaluations(evaluations: u64) -> Self {
         Self { evaluations: Some(evaluations), ..Self::default() }
     }
-
-    /// The most generations, counting generation 0, that the budget allows.
-    pub fn budget(&self, population: u32) -> u64 {
-        let by_generations = u64::from(self.generations.unwrap_or(u32::MAX)) + 1;
-        by_generations.min(self.evaluations.unwrap_or(u64::MAX) / u64::from(population))
-    }
 }
 
 /// The rule that ended a run.

@@ -1,12 +1,14 @@
 //! From the text of an experiment and its overrides to a plan, or to a message.
 
-use evoherd_shared::algorithm::{Mutation, Profile, Selection};
+use evoherd_shared::algorithm::{MethodId, Mutation, Profile, Selection};
 use evoherd_shared::experiment::{Plan, Source, label};
 use evoherd_shared::limits::MIB;
 use evoherd_shared::stop::Stop;
 use serde_json::{Value, json};
 
 /// It takes two lines.
+const METHODS: &[MethodId] =
+    &[MethodId { name: "ga", revision: 1 }, MethodId { name: "random", revision: 1 }];
 const ONEMAX: &str = "[problem]\nkind = 'onemax'\n";
 const CUSTOM: &str =
     "[problem]\nkind = 'custom'\nevaluator = 'e'\ngenome = { kind = 'bits', length = 8 }\n";
@@ -17,7 +19,7 @@ fn source(text: &str, overrides: &[&str]) -> Source {
 }
 
 fn plan(text: &str, overrides: &[&str]) -> Plan {
-    source(text, overrides).resolve().unwrap()
+    source(text, overrides).resolve(METHODS).unwrap()
 }
 
 fn labels(plan: &Plan) -> Vec<String> {
@@ -26,7 +28,7 @@ fn labels(plan: &Plan) -> Vec<String> {
 
 #[track_caller]
 fn refused(text: &str, overrides: &[&str], expected: &str) {
-    let message = source(text, overrides).resolve().unwrap_err().0;
+    let message = source(text, overrides).resolve(METHODS).unwrap_err().0;
     assert!(message.contains(expected), "{message}");
 }
 
@@ -284,7 +286,7 @@ fn each_limit_is_refused_by_name() {
     }
     let mut large = source(ONEMAX, &[]);
     large.files.insert("big.map", vec![0; 32 * MIB + 1]);
-    assert!(large.resolve().unwrap_err().0.contains("big.map is over the limit of 32 MiB"));
+    assert!(large.resolve(METHODS).unwrap_err().0.contains("big.map is over the limit of 32 MiB"));
     assert_eq!(plan(ONEMAX, &["seeds=100000", "algorithm.population=1000000"]).runs(), 100_000);
 }
 

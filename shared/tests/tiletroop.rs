@@ -142,7 +142,7 @@ fn draws_are_uniform_over_the_legal_moves() {
     let (problem, mut generator, mut seen) = (example(), Generator::new(1), BTreeMap::new());
     for _ in 0..224 * 100 {
         let mut genome = vec![0; 56];
-        problem.draw(&mut genome, Seeding::Uniform, &mut generator);
+        problem.draw(&mut genome, &Seeding::Uniform, &mut generator);
         *seen.entry(genome).or_insert(0.0) += 1.0;
     }
     assert_eq!(seen.len(), 224);
@@ -215,7 +215,7 @@ proptest! {
         let has_choice = position.moves().count() > 1;
         let (problem, mut generator) = (TileTroop::new(position).unwrap(), Generator::new(seed));
         let mut genome = vec![0; 56];
-        problem.draw(&mut genome, Seeding::Uniform, &mut generator);
+        problem.draw(&mut genome, &Seeding::Uniform, &mut generator);
         for _ in 0..20 {
             let before = genome.clone();
             problem.mutate(&mut genome, &mut generator);

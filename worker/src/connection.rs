@@ -14,6 +14,8 @@ use crate::Evaluators;
 use crate::session::{Ending, Session};
 use crate::slots::Slots;
 
+/// What this worker can do that one of the first release cannot.
+const FEATURES: &[&str] = &[];
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
@@ -122,5 +124,6 @@ fn hello(settings: &Settings) -> v1::Hello {
         problems: built_in.map(|kind| (kind.name.to_owned(), kind.revision)).collect(),
         evaluators: settings.evaluators.names().map(str::to_owned).collect(),
         version: env!("CARGO_PKG_VERSION").to_owned(),
+        features: FEATURES.iter().map(|name| (*name).to_owned()).collect(),
     }
 }

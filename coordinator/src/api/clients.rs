@@ -5,6 +5,7 @@ use std::pin::Pin;
 
 use evoherd_proto::v1::coordinator_service_server::CoordinatorService;
 use evoherd_proto::{experiment_from_wire, v1};
+use evoherd_search::{METHODS, resolve};
 use evoherd_shared::experiment::Source;
 use evoherd_shared::limits;
 use evoherd_shared::status::Steer;
@@ -17,6 +18,7 @@ use super::pieces::stream_text;
 use crate::Frontend;
 use crate::engine::{Engine, Refusal};
 use crate::results::{Format, Results, ResultsError, Table};
+use crate::store::Submitted;
 
 type Answer<T> = Result<Response<T>, Status>;
 type ResponseStream<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
@@ -67,18 +69,18 @@ impl CoordinatorService for Clients {
         }
         let key = Some(std::mem::take(&mut request.key)).filter(|key| !key.is_empty());
         let permit = RESOLVING.acquire().await;
-        let resolve = move || {
+        let prepare = move || {
             let (source, _permit) = (Source::from(request), permit);
-            source.resolve().map(|plan| (source, plan))
+            resolve(&source, METHODS).map(|plan| Submitted::new(source, &plan))
         };
-        let resolved = tokio::task::spawn_blocking(resolve)
+        let resolved = tokio::task::spawn_blocking(prepare)
             .await
             .map_err(|error| Status::internal(error.to_string()))?;
-        let (source, plan) = resolved.map_err(|error| {
+        let submitted = resolved.map_err(|error| {
             Status::invalid_argument(limits::clip(&error.0, limits::MESSAGE_BYTES))
         })?;
         Ok(Response::new(v1::SubmitResponse {
-            progress: Some(self.engine.submit(key, source, plan).await?.into()),
+            progress: Some(self.engine.submit(key, submitted).await?.into()),
         }))
     }
 

@@ -22,7 +22,7 @@ impl From<Refusal> for Status {
             Refusal::Invalid(_) => Self::invalid_argument(message),
             Refusal::Conflict(_) => Self::failed_precondition(message),
             Refusal::Store(_) => Self::internal(message),
-            Refusal::Stopped => Self::unavailable(message),
+            Refusal::Busy(_) | Refusal::Stopped => Self::unavailable(message),
         }
     }
 }

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming};
 
 use crate::dispatch::WorkerId;
-use crate::engine::{Applicant, Engine};
+use crate::engine::{Applicant, Engine, Stream};
 
 type Outbound = mpsc::Sender<Result<v1::WorkResponse, Status>>;
 
@@ -30,18 +30,13 @@ impl WorkerService for Workers {
             request.extensions().get::<SocketAddr>().map(ToString::to_string).unwrap_or_default();
         let mut inbound = request.into_inner();
         let hello = receive_hello(&mut inbound).await?;
-        let offers = hello.offers().map_err(Status::invalid_argument)?;
+        let applicant = Applicant::new(hello, address).map_err(Status::invalid_argument)?;
         // Room for each slot's batches and their withdrawal, and for the pieces of large files.
-        let (outbound, responses) = mpsc::channel(8 * hello.slots as usize + 512);
+        let (outbound, responses) = mpsc::channel(8 * applicant.slots as usize + 512);
         let dismissed = CancellationToken::new();
-        let applicant = Applicant {
-            hello,
-            offers,
-            address,
-            outbound: outbound.clone(),
-            _connected: dismissed.clone().drop_guard(),
-        };
-        let id = self.0.join(applicant).await?;
+        let stream =
+            Stream { outbound: outbound.clone(), _connected: dismissed.clone().drop_guard() };
+        let id = self.0.join(applicant, stream).await?;
         let engine = self.0.clone();
         tokio::spawn(async move {
             tokio::select! {
@@ -78,11 +73,8 @@ async fn forward_messages(
 ) -> Result<(), Status> {
     while let Some(request) = inbound.message().await? {
         // A kind of message from a later release is passed over.
-        let Some(mut message) = request.message else { continue };
-        if let Message::Scores(scores) = &mut message {
-            scores.normalise().map_err(Status::invalid_argument)?;
-        }
-        engine.hear(id, message).await?;
+        let Some(message) = request.message else { continue };
+        engine.hear(id, message.try_into().map_err(Status::invalid_argument)?).await?;
     }
     Ok(())
 }

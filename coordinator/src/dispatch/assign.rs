@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::lane::Lane;
 use super::share::{Claim, least_served};
 use super::worker::{Lease, Room, Worker};
-use super::{BatchId, Command, Dispatcher, LaneId, Span, Time, WorkerId};
+use super::{BatchId, Command, Dispatcher, LaneId, Packed, Span, Time, WorkerId};
 
 /// A batch should keep a slot busy this long, in seconds, which makes its own cost negligible.
 const BATCH_SECONDS: f64 = 0.02;
@@ -50,8 +50,7 @@ impl Dispatcher {
         let worker = &self.workers[&id];
         let suitable = |lane_id: &LaneId| {
             let lane = &self.lanes[lane_id];
-            if !worker.accepts(&lane.requirement) || room == Room::Ahead && !is_brief(lane, worker)
-            {
+            if !worker.accepts(&lane.need) || room == Room::Ahead && !is_brief(lane, worker) {
                 return None;
             }
             let work = (*lane_id, self.choose(id, lane)?);
@@ -88,7 +87,7 @@ impl Dispatcher {
     /// The first suspect that some worker may try, and the emptiest such worker.
     fn place_suspect(&self, lane: &Lane, reserved: Option<WorkerId>) -> Option<(usize, WorkerId)> {
         let survivors = self.workers.iter().filter(|(_, worker)| {
-            worker.accepts(&lane.requirement) && worker.heard_at >= lane.suspected_at + SURVIVAL
+            worker.accepts(&lane.need) && worker.heard_at >= lane.suspected_at + SURVIVAL
         });
         survivors.clone().next()?;
         lane.quarantine.iter().enumerate().find_map(|(position, span)| {
@@ -100,7 +99,14 @@ impl Dispatcher {
         })
     }
 
-    fn lease(&mut self, id: WorkerId, lane_id: LaneId, spans: Vec<Span>, alone: bool, now: Time) {
+    pub(super) fn lease(
+        &mut self,
+        id: WorkerId,
+        lane_id: LaneId,
+        spans: Vec<Span>,
+        alone: bool,
+        now: Time,
+    ) {
         let (Some(worker), Some(lane)) = (self.workers.get_mut(&id), self.lanes.get(&lane_id))
         else {
             return;
@@ -114,11 +120,16 @@ impl Dispatcher {
         }
         self.batches += 1;
         let batch = BatchId(self.batches);
+        let genomes =
+            Vec::with_capacity(count as usize * self.tickets[spans[0].ticket].ticket.stride);
+        let mut packed = Packed { genomes, seeds: Vec::new() };
+        spans.iter().for_each(|span| self.tickets[span.ticket].ticket.pack(*span, &mut packed));
         self.commands.push(Command::Send {
             worker: id,
             batch,
             lane: lane_id,
             spans: spans.clone(),
+            packed,
         });
         worker.leases.push_back(Lease {
             batch,
@@ -130,6 +141,7 @@ impl Dispatcher {
             expected,
             brief,
             alone,
+            withdrawn: false,
         });
         self.note_room(id);
     }

@@ -1,7 +1,7 @@
 //! Telling bad genomes from lost workers.
 
 use super::worker::Lease;
-use super::{Command, Dispatcher, Failure, Job, LaneId, Span, WorkerId};
+use super::{Command, Dispatcher, Failure, Job, LaneId, Scored, Span, WorkerId};
 
 pub(super) const TRIES: usize = 3;
 /// Work that was lost this often runs alone.
@@ -31,7 +31,7 @@ impl Dispatcher {
         if let Some(share) = self.shares.get_mut(&lane.experiment) {
             share.used -= lease.expected;
         }
-        for mut span in lease.spans.into_iter().rev() {
+        for mut span in self.release(lease.spans).into_iter().rev() {
             span.losses += u8::from(blamed);
             if span.losses < LOSSES_TO_QUARANTINE + LOSSES_ALONE {
                 self.put_back(lease.lane, span);
@@ -44,42 +44,77 @@ impl Dispatcher {
         }
     }
 
-    /// Retries or gives up each failure of an answered batch.
+    /// Those jobs of an unanswered batch that are still wanted, and that no other worker has.
+    fn release(&mut self, spans: Vec<Span>) -> Vec<Span> {
+        let mut left = Vec::new();
+        for span in spans {
+            match self.tickets.get_mut(span.ticket) {
+                None => {}
+                Some(open) if open.shared.is_empty() => left.push(span),
+                Some(open) => {
+                    let orphans = span.jobs().filter(|job| open.release_unscored(*job));
+                    left.extend(orphans.map(|job| Span::of(job, span.losses)));
+                }
+            }
+        }
+        left
+    }
+
+    /// Gives the jobs that an answered batch has scored, and retries or gives up its failures.
     pub(super) fn judge(
         &mut self,
         id: WorkerId,
         lease: &Lease,
         failures: Vec<Failure>,
-        fingerprint: impl Fn(Job) -> u64,
-    ) {
+    ) -> Vec<Scored> {
         if failures.len() < lease.count as usize {
             self.note_success(id, lease.lane);
         }
-        if failures.is_empty() && self.lanes[&lease.lane].tries.is_empty() {
-            return;
-        }
+        let is_plain = failures.is_empty() && self.lanes[&lease.lane].tries.is_empty();
         let mut failures = failures.into_iter().peekable();
-        let jobs = lease.spans.iter().flat_map(|span| span.jobs().map(|job| (job, span.losses)));
-        for (position, (job, losses)) in (0..).zip(jobs) {
-            let Some(Failure { message, never_answered, .. }) =
-                failures.next_if(|failure| failure.position == position)
-            else {
-                self.forget_tries(lease.lane, job);
+        let (mut scored, mut next_row) = (Vec::with_capacity(lease.spans.len()), 0);
+        for &span in &lease.spans {
+            let first_row = next_row;
+            next_row += span.count as usize;
+            if is_plain && self.tickets.get(span.ticket).is_some_and(|open| open.shared.is_empty())
+            {
+                self.settle(span.ticket, span.count);
+                scored.push(Scored { span, first_row });
                 continue;
-            };
-            let spent = match never_answered && self.is_on_trial(id, &self.lanes[&lease.lane]) {
-                true => self.note_exit(id, lease.lane, job, fingerprint(job), &message),
-                false => self.count_try(lease.lane, job),
-            };
-            if spent {
-                self.give_up(lease.lane, job, message);
-            } else {
-                self.put_back(
-                    lease.lane,
-                    Span { run: job.run, start: job.index, count: 1, losses },
-                );
-                self.commands.push(Command::Retried { lane: lease.lane, count: 1 });
             }
+            for (row, job) in (first_row..).zip(span.jobs()) {
+                let failure = failures.next_if(|failure| failure.position as usize == row);
+                let Some(open) = self.tickets.get_mut(job.ticket) else { continue };
+                let single = Span::of(job, span.losses);
+                match failure {
+                    None if open.release_scored(job) => {
+                        self.forget_tries(lease.lane, job);
+                        self.settle(job.ticket, 1);
+                        scored.push(Scored { span: single, first_row: row });
+                    }
+                    Some(failure) if open.release_unscored(job) => {
+                        self.retry_or_give_up(id, lease.lane, single, failure);
+                    }
+                    // Another worker has the job, or has scored it.
+                    None | Some(_) => {}
+                }
+            }
+        }
+        scored
+    }
+
+    fn retry_or_give_up(&mut self, id: WorkerId, lane: LaneId, single: Span, failure: Failure) {
+        let (job, Failure { message, never_answered, .. }) = (single.first(), failure);
+        let spent = if never_answered && self.is_on_trial(id, &self.lanes[&lane]) {
+            self.note_exit(id, lane, job, &message)
+        } else {
+            self.count_try(lane, job)
+        };
+        if spent {
+            self.give_up(lane, job, message);
+        } else {
+            self.put_back(lane, single);
+            self.commands.push(Command::Retried { lane, count: 1 });
         }
     }
 
@@ -106,6 +141,7 @@ impl Dispatcher {
 
     fn give_up(&mut self, lane: LaneId, job: Job, message: String) {
         self.forget_tries(lane, job);
+        self.settle(job.ticket, 1);
         self.commands.push(Command::GiveUp { lane, job, message });
     }
 

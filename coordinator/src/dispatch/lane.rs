@@ -2,22 +2,25 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use evoherd_shared::experiment::Requirement;
+use evoherd_shared::experiment::{Need, Requirement};
 
-use super::{Job, Span, Time, WorkerId};
+use super::{Job, Span, TicketId, Time, WorkerId};
 
 /// What work is charged, in seconds, until it has been measured.
 const UNKNOWN_COST: f64 = 0.1;
 
 pub(super) struct Lane {
     pub(super) experiment: u64,
-    pub(super) requirement: Requirement,
+    pub(super) need: Need,
+    /// How many of its tickets are open.
+    pub(super) tickets: usize,
+    /// What one simulation adds to a batch.
     pub(super) bytes: usize,
     /// Seconds for one simulation.
     pub(super) cost: Option<f64>,
     /// How many simulations that figure rests on.
     pub(super) measured: usize,
-    /// In all three queues.
+    /// The jobs in all three queues.
     pub(super) queued: usize,
     pub(super) fresh: VecDeque<Span>,
     /// Single simulations that have failed before. They go first.
@@ -42,21 +45,17 @@ pub(super) struct Tries {
 pub(super) enum Choice {
     Any,
     Fresh,
-    /// By its position.
+    /// The retry at this position.
     Retry(usize),
 }
 
 impl Lane {
-    pub(super) fn new(
-        experiment: u64,
-        requirement: Requirement,
-        bytes: usize,
-        cost: Option<f64>,
-    ) -> Self {
+    pub(super) fn new(experiment: u64, need: Need, bytes: usize, cost: Option<f64>) -> Self {
         let [fresh, retries, quarantine] = Default::default();
         Self {
             experiment,
-            requirement,
+            need,
+            tickets: 0,
             bytes,
             cost,
             measured: 0,
@@ -74,6 +73,16 @@ impl Lane {
         self.fresh.push_back(span);
     }
 
+    /// Drops the work of every ticket that is not to be kept.
+    pub(super) fn retain(&mut self, keep: impl Fn(TicketId) -> bool) {
+        self.queued = 0;
+        for queue in [&mut self.fresh, &mut self.retries, &mut self.quarantine] {
+            queue.retain(|span| keep(span.ticket));
+            self.queued += queue.iter().map(|span| span.count as usize).sum::<usize>();
+        }
+        self.tries.retain(|job, _| keep(job.ticket));
+    }
+
     pub(super) fn measure(&mut self, count: u32, seconds: f64) {
         let (count, cost) = (count as usize, seconds / f64::from(count));
         self.measured = self.measured.saturating_add(count);
@@ -87,7 +96,7 @@ impl Lane {
     }
 
     pub(super) fn evaluator(&self) -> Option<&str> {
-        match &self.requirement {
+        match &self.need.requirement {
             Requirement::Evaluator(name) => Some(name),
             Requirement::BuiltIn { .. } => None,
         }

@@ -1,17 +1,19 @@
 //! Which worker scores what, as a synchronous state machine.
 //!
-//! Events and the time go in, and [`Command`]s come out. It knows no problem and no operator: work
-//! is numbered simulations of numbered runs. Every simulation that was enqueued is in exactly one
-//! queue or lease until it is scored, given up or its lane is closed.
+//! Events and the time go in, and [`Command`]s come out. It knows no run and no problem: work is
+//! [`Ticket`]s. Until a job is scored, given up or cancelled, it is either in one queue or with one
+//! or more workers, and only its first score counts.
 
 mod assign;
 mod blame;
+mod capacity;
+#[cfg(test)]
+mod invariants;
 mod lane;
 mod share;
 #[cfg(test)]
-mod simulation;
-#[cfg(test)]
 mod tests;
+mod ticket;
 mod trial;
 mod worker;
 
@@ -19,10 +21,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use evoherd_proto::SILENCE;
-use evoherd_shared::experiment::Requirement;
+use evoherd_shared::experiment::Need;
+use slotmap::SlotMap;
 
+pub(crate) use capacity::{Capacity, Offer};
 use lane::Lane;
 use share::Share;
+use ticket::OpenTicket;
+pub(crate) use ticket::{Packed, Ticket, TicketId};
 pub(crate) use worker::Worker;
 use worker::{Lease, Room};
 
@@ -39,10 +45,10 @@ pub(crate) struct LaneId(pub(crate) u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct BatchId(pub(crate) u64);
 
-/// Consecutive simulations of one run.
+/// Consecutive jobs of one ticket.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Span {
-    pub(crate) run: u32,
+    pub(crate) ticket: TicketId,
     pub(crate) start: u32,
     pub(crate) count: u32,
     /// How often a worker was lost while it ran them.
@@ -52,7 +58,7 @@ pub(crate) struct Span {
 /// One simulation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Job {
-    pub(crate) run: u32,
+    pub(crate) ticket: TicketId,
     pub(crate) index: u32,
 }
 
@@ -63,6 +69,7 @@ pub(crate) enum Command {
         batch: BatchId,
         lane: LaneId,
         spans: Vec<Span>,
+        packed: Packed,
     },
     Withdraw {
         worker: WorkerId,
@@ -112,12 +119,20 @@ pub(crate) struct Failure {
     pub(crate) never_answered: bool,
 }
 
-/// What an answer was for. Its scores count, but for those that failed.
+/// What an answer was for.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Accepted {
     pub(crate) lane: LaneId,
-    pub(crate) spans: Vec<Span>,
+    /// The jobs that it is the first to score.
+    pub(crate) scored: Vec<Scored>,
     pub(crate) sent_at: Time,
+}
+
+/// Jobs whose scores are consecutive rows of an answer.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Scored {
+    pub(crate) span: Span,
+    pub(crate) first_row: usize,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -131,6 +146,8 @@ pub(crate) struct WrongSize {
 pub(crate) struct Dispatcher {
     workers: BTreeMap<WorkerId, Worker>,
     lanes: BTreeMap<LaneId, Lane>,
+    tickets: SlotMap<TicketId, OpenTicket>,
+    capacity: Capacity,
     /// By experiment.
     shares: BTreeMap<u64, Share>,
     /// The workers that have each kind of [`Room`], so that no event looks at them all.
@@ -150,48 +167,66 @@ pub(crate) struct Dispatcher {
 
 impl Dispatcher {
     /// `bytes` is what one simulation adds to a batch.
-    pub(crate) fn open_lane(
-        &mut self,
-        id: LaneId,
-        experiment: u64,
-        requirement: Requirement,
-        bytes: usize,
-    ) {
+    pub(crate) fn open_lane(&mut self, id: LaneId, experiment: u64, need: Need, bytes: usize) {
         let share = self.shares.entry(experiment).or_default();
         share.lanes += 1;
-        self.lanes.insert(id, Lane::new(experiment, requirement, bytes, share.cost));
+        self.lanes.insert(id, Lane::new(experiment, need, bytes, share.cost));
     }
 
-    /// Drops the lane's work. Its batches keep their slots until the workers answer.
+    /// Its tickets must all be closed.
     pub(crate) fn close_lane(&mut self, id: LaneId) {
-        let Some(lane) = self.lanes.remove(&id) else { return };
-        if let Some(share) = self.shares.get_mut(&lane.experiment) {
-            share.ready.retain(|ready| *ready != id);
-            share.lanes -= 1;
-        }
-        self.shares.retain(|_, share| share.lanes > 0);
-        for (&worker, state) in &self.workers {
-            let leases = state.leases.iter().filter(|lease| lease.lane == id);
-            self.commands
-                .extend(leases.map(|lease| Command::Withdraw { worker, batch: lease.batch }));
+        let lane = self.lanes.remove(&id).expect("the lane is open");
+        assert_eq!(lane.tickets, 0, "a lane was closed with work in it");
+        let share = self.shares.get_mut(&lane.experiment).expect("an open lane has a share");
+        share.lanes -= 1;
+        if share.lanes == 0 {
+            self.shares.remove(&lane.experiment);
         }
     }
 
-    /// Queues simulations `0..count` of a run, which has none queued or leased.
-    pub(crate) fn enqueue(&mut self, lane: LaneId, run: u32, count: u32) {
-        if count > 0 {
-            self.queue(lane, |lane| lane.push_fresh(Span { run, start: 0, count, losses: 0 }));
+    /// Queues a ticket, which has at least one job. It closes when all have been scored or given up.
+    pub(crate) fn open_ticket(&mut self, lane: LaneId, ticket: Ticket) -> TicketId {
+        let open = OpenTicket::new(lane, ticket);
+        let count = open.unsettled;
+        assert!(count > 0, "a ticket has no job");
+        let ticket = self.tickets.insert(open);
+        self.queue(lane, |lane| {
+            lane.tickets += 1;
+            lane.push_fresh(Span { ticket, start: 0, count, losses: 0 });
+        });
+        ticket
+    }
+
+    /// Closes tickets whose scores nobody wants any more. A batch that holds nothing else is
+    /// withdrawn, and keeps its slot until the worker answers.
+    pub(crate) fn cancel(&mut self, tickets: &[TicketId]) {
+        let mut lanes = BTreeSet::new();
+        for &ticket in tickets {
+            lanes.insert(self.close_ticket(ticket));
+        }
+        for id in &lanes {
+            let lane = self.lanes.get_mut(id).expect("a ticket's lane is open");
+            lane.retain(|ticket| self.tickets.contains_key(ticket));
+            if lane.queued == 0 {
+                let share =
+                    self.shares.get_mut(&lane.experiment).expect("an open lane has a share");
+                share.ready.retain(|ready| ready != id);
+            }
+        }
+        for (&worker, state) in &mut self.workers {
+            for lease in state.leases.iter_mut().filter(|lease| lanes.contains(&lease.lane)) {
+                let is_wanted =
+                    lease.spans.iter().any(|span| self.tickets.contains_key(span.ticket));
+                if !is_wanted && !std::mem::replace(&mut lease.withdrawn, true) {
+                    self.commands.push(Command::Withdraw { worker, batch: lease.batch });
+                }
+            }
         }
     }
 
-    pub(crate) fn handle_join(
-        &mut self,
-        id: WorkerId,
-        slots: u32,
-        offers: Vec<Requirement>,
-        now: Time,
-    ) {
-        self.workers.insert(id, Worker::new(slots as usize, offers, now));
+    pub(crate) fn handle_join(&mut self, id: WorkerId, slots: u32, offer: Offer, now: Time) {
+        self.capacity.add(&offer, slots as usize);
+        self.workers.insert(id, Worker::new(slots as usize, offer, now));
         self.slots += slots as usize;
         self.note_room(id);
     }
@@ -207,8 +242,9 @@ impl Dispatcher {
     }
 
     pub(crate) fn handle_drain(&mut self, id: WorkerId) {
-        if let Some(worker) = self.workers.get_mut(&id) {
+        if let Some(worker) = self.workers.get_mut(&id).filter(|worker| !worker.draining) {
             worker.draining = true;
+            self.capacity.remove(&worker.offer, worker.slots);
             self.note_room(id);
         }
     }
@@ -219,15 +255,13 @@ impl Dispatcher {
         }
     }
 
-    /// Gives nothing for an answer that is late, repeated or no longer wanted. `fingerprint` tells
-    /// jobs' genomes apart.
+    /// Gives nothing for an answer that is late, repeated or no longer wanted.
     pub(crate) fn handle_answer(
         &mut self,
         id: WorkerId,
         batch: BatchId,
         answer: Answer,
         now: Time,
-        fingerprint: impl Fn(Job) -> u64,
     ) -> Result<Option<Accepted>, WrongSize> {
         let Some(lease) = self.take_lease(id, batch, now) else { return Ok(None) };
         let (sent, answered) = (lease.count as usize, answer.count);
@@ -254,8 +288,8 @@ impl Dispatcher {
             share.used += busy - lease.expected;
             share.cost = lane.cost;
         }
-        self.judge(id, &lease, answer.failures, fingerprint);
-        Ok(Some(Accepted { lane: lease.lane, spans: lease.spans, sent_at: lease.sent_at }))
+        let scored = self.judge(id, &lease, answer.failures);
+        Ok(Some(Accepted { lane: lease.lane, scored, sent_at: lease.sent_at }))
     }
 
     /// The worker's stream has ended.
@@ -269,9 +303,10 @@ impl Dispatcher {
         let deserted = now >= self.last_tick + SILENCE / 2 || now < self.excused_until;
         // Slots take batches in order, so only the first had started.
         for (position, lease) in worker.leases.into_iter().enumerate().rev() {
-            match draining {
-                true => self.requeue(lease, false),
-                false => self.lose(id, lease, position < worker.slots && !deserted),
+            if draining {
+                self.requeue(lease, false);
+            } else {
+                self.lose(id, lease, position < worker.slots && !deserted);
             }
         }
     }
@@ -326,13 +361,17 @@ impl Dispatcher {
         self.workers.get(&id)
     }
 
-    pub(crate) fn slots(&self) -> usize {
-        self.slots
+    pub(crate) fn capacity(&self) -> &Capacity {
+        &self.capacity
+    }
+
+    pub(crate) fn is_open(&self, ticket: TicketId) -> bool {
+        self.tickets.contains_key(ticket)
     }
 
     /// Whether any worker would take such work.
-    pub(crate) fn can_serve(&self, requirement: &Requirement) -> bool {
-        self.workers.values().any(|worker| worker.accepts(requirement))
+    pub(crate) fn can_serve(&self, need: &Need) -> bool {
+        self.workers.values().any(|worker| worker.accepts(need))
     }
 
     /// The simulations that no worker has yet, and the slot seconds that they are expected to take.
@@ -351,9 +390,24 @@ impl Dispatcher {
         lease
     }
 
-    /// Adds work to a lane, if it is still open, and gives the lane its turn.
+    /// Counts jobs as scored or given up.
+    fn settle(&mut self, ticket: TicketId, jobs: u32) {
+        let open = &mut self.tickets[ticket];
+        open.unsettled = open.unsettled.checked_sub(jobs).expect("a job was settled twice");
+        if open.unsettled == 0 {
+            self.close_ticket(ticket);
+        }
+    }
+
+    fn close_ticket(&mut self, ticket: TicketId) -> LaneId {
+        let lane = self.tickets.remove(ticket).expect("the ticket is open").lane;
+        self.lanes.get_mut(&lane).expect("a ticket's lane is open").tickets -= 1;
+        lane
+    }
+
+    /// Adds work to a lane, and gives the lane its turn.
     fn queue(&mut self, id: LaneId, add: impl FnOnce(&mut Lane)) {
-        let Some(lane) = self.lanes.get_mut(&id) else { return };
+        let lane = self.lanes.get_mut(&id).expect("work is queued in an open lane");
         let was_empty = lane.queued == 0;
         add(lane);
         if was_empty
@@ -370,21 +424,26 @@ impl Dispatcher {
         self.idle_slots =
             self.idle_slots + idle - std::mem::replace(&mut worker.counted_idle, idle);
         for room in [Room::Idle, Room::Ahead] {
-            match worker.room() == Some(room) {
-                true => self.with_room[room as usize].insert(id),
-                false => self.with_room[room as usize].remove(&id),
-            };
+            if worker.room() == Some(room) {
+                self.with_room[room as usize].insert(id);
+            } else {
+                self.with_room[room as usize].remove(&id);
+            }
         }
     }
 }
 
 impl Span {
-    fn jobs(self) -> impl Iterator<Item = Job> {
-        (self.start..self.start + self.count).map(move |index| Job { run: self.run, index })
+    fn of(job: Job, losses: u8) -> Self {
+        Self { ticket: job.ticket, start: job.index, count: 1, losses }
+    }
+
+    pub(crate) fn jobs(self) -> impl Iterator<Item = Job> {
+        (self.start..self.start + self.count).map(move |index| Job { ticket: self.ticket, index })
     }
 
     fn first(self) -> Job {
-        Job { run: self.run, index: self.start }
+        Job { ticket: self.ticket, index: self.start }
     }
 
     /// Takes up to `count` simulations off the front.

@@ -9,7 +9,7 @@ const CREDIT: f64 = 1.0;
 
 #[derive(Default)]
 pub(super) struct Share {
-    /// In slot seconds. Only differences matter.
+    /// The slot seconds that it has had. Only differences matter.
     pub(super) used: f64,
     /// Its lanes that have work queued, in turn.
     pub(super) ready: VecDeque<LaneId>,
@@ -18,10 +18,10 @@ pub(super) struct Share {
     pub(super) cost: Option<f64>,
 }
 
-/// An experiment's wish for a slot.
+/// An experiment's bid for a slot.
 pub(super) struct Claim<T> {
     pub(super) experiment: u64,
-    /// Of one simulation, in seconds.
+    /// The seconds that one of its simulations takes.
     pub(super) cost: f64,
     pub(super) work: T,
 }

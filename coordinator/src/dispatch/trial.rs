@@ -55,9 +55,10 @@ impl Dispatcher {
         id: WorkerId,
         lane: LaneId,
         job: Job,
-        fingerprint: u64,
         message: &str,
     ) -> bool {
+        let fingerprint =
+            xxhash_rust::xxh3::xxh3_64(self.tickets[job.ticket].ticket.genome(job.index));
         let (Some(worker), Some(lane)) = (self.workers.get_mut(&id), self.lanes.get_mut(&lane))
         else {
             return false;
@@ -92,13 +93,13 @@ impl Dispatcher {
     }
 
     fn exited_everywhere(&self, lane: &Lane, span: &Span) -> bool {
-        let mut able = self.workers.iter().filter(|(_, worker)| worker.accepts(&lane.requirement));
+        let mut able = self.workers.iter().filter(|(_, worker)| worker.accepts(&lane.need));
         able.all(|(id, _)| lane.exited_on(span, *id))
     }
 
     /// Whether other work for this evaluator may yet decide the worker's trial.
     fn has_more_to_learn(&self, id: WorkerId, lane: &Lane) -> bool {
-        let alike = |other: &&Lane| other.requirement == lane.requirement;
+        let alike = |other: &&Lane| other.need.requirement == lane.need.requirement;
         let mut leases = self.workers.values().flat_map(|worker| &worker.leases);
         leases.any(|lease| self.lanes.get(&lease.lane).filter(alike).is_some())
             || self.lanes.values().filter(alike).any(|lane| {

@@ -3,18 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
-use evoherd_shared::experiment::Requirement;
+use evoherd_shared::experiment::{Need, Requirement};
 
-use super::{BatchId, LaneId, Span, Time};
+use super::{BatchId, LaneId, Offer, Span, Time};
 
 pub(crate) struct Worker {
     pub(super) slots: usize,
-    offers: Vec<Requirement>,
+    pub(super) offer: Offer,
     pub(crate) draining: bool,
-    /// In the order sent.
+    /// Its batches, in the order that they were sent.
     pub(super) leases: VecDeque<Lease>,
     pub(super) heard_at: Time,
-    /// In seconds, less the time that the batch spent in the worker.
+    /// The seconds that a batch and its answer spend on the way.
     pub(super) round_trip: Option<f64>,
     /// What it adds to the dispatcher's count of idle slots.
     pub(super) counted_idle: usize,
@@ -37,7 +37,9 @@ pub(super) struct Lease {
     pub(super) expected: f64,
     /// Whether it should end so soon that another batch may wait behind it.
     pub(super) brief: bool,
+    /// Whether it is a suspect, and so the worker gets nothing beside it.
     pub(super) alone: bool,
+    pub(super) withdrawn: bool,
 }
 
 /// Why a worker can take a batch.
@@ -49,11 +51,11 @@ pub(super) enum Room {
 }
 
 impl Worker {
-    pub(super) fn new(slots: usize, offers: Vec<Requirement>, now: Time) -> Self {
+    pub(super) fn new(slots: usize, offer: Offer, now: Time) -> Self {
         let (leases, proven, exits, broken) = Default::default();
         Self {
             slots,
-            offers,
+            offer,
             draining: false,
             leases,
             heard_at: now,
@@ -69,19 +71,14 @@ impl Worker {
         self.leases.len().min(self.slots)
     }
 
-    pub(crate) fn lane_of(&self, batch: BatchId) -> Option<LaneId> {
-        self.leases.iter().find(|lease| lease.batch == batch).map(|lease| lease.lane)
-    }
-
     /// The lane, size and time of sending of each batch that a slot should be working on.
     pub(crate) fn started(&self) -> impl Iterator<Item = (LaneId, u32, Time)> {
         self.leases.iter().take(self.slots).map(|lease| (lease.lane, lease.count, lease.sent_at))
     }
 
-    pub(super) fn accepts(&self, requirement: &Requirement) -> bool {
-        let broken =
-            matches!(requirement, Requirement::Evaluator(name) if self.broken.contains_key(name));
-        !self.draining && !broken && self.offers.contains(requirement)
+    pub(super) fn accepts(&self, need: &Need) -> bool {
+        let broken = matches!(&need.requirement, Requirement::Evaluator(name) if self.broken.contains_key(name));
+        !self.draining && !broken && self.offer.meets(need)
     }
 
     pub(super) fn idle_slots(&self) -> usize {

@@ -1,73 +1,179 @@
-//! The thread that writes, so that no run waits for the disk.
+//! The changes that are on their way to the store, and when more should go.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-use std::sync::mpsc::{Receiver, SyncSender, TryRecvError, sync_channel};
-use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
 
+use evoherd_shared::status::Progress;
+
+use super::Limits;
+use super::effects::Effects;
 use crate::dispatch::Time;
-use crate::store::{Change, StoreError, Writer};
+use crate::store::Change;
 
-pub(super) type Group = Vec<(u64, Change)>;
+/// How often an experiment is saved in which only the time has changed.
+const IDLE_ROUND: Duration = Duration::from_secs(60);
+/// However often clients ask, saving for them takes no more than one part in this many of the time.
+const CLIENTS_SHARE: u32 = 20;
 
-/// It has at most one group in hand.
+/// Groups are written in the order of these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct WriteId(u64);
+
+/// It writes one group at a time. Rounds wait for an empty queue and an experiment has one
+/// transition at a time, which bounds the queue.
 #[derive(Default)]
 pub(super) struct Saver {
-    thread: Option<Thread>,
-    /// The experiments and the number of runs in the group that is being written.
-    writing: Option<(BTreeSet<u64>, usize)>,
-    /// When all experiments were last given to it.
-    pub(super) last_round: Time,
-    pub(super) last_took: Duration,
+    queue: VecDeque<Group>,
+    writing: Option<Receipt>,
+    groups: u64,
+    /// What the ended runs of each experiment have left, and no group has yet.
+    ended: BTreeMap<u64, Vec<Change>>,
+    ended_bytes: usize,
+    /// The history that active runs have made since the last round.
+    unsaved_bytes: usize,
+    last_round: Time,
+    /// When each active experiment's progress last went into a group.
+    saved_at: BTreeMap<u64, Time>,
+    last_took: Duration,
     seconds_per_run: f64,
-    /// The history that runs have made since then.
-    pub(super) unsaved_bytes: usize,
-    /// What ended runs have left, and it has not been given.
-    pub(super) ended_bytes: usize,
+    commits: u64,
+    commit_seconds: f64,
 }
 
-struct Thread {
-    groups: SyncSender<Group>,
-    results: Receiver<(Result<(), StoreError>, Duration)>,
-    handle: JoinHandle<()>,
+struct Group {
+    id: WriteId,
+    changes: Vec<(u64, Change)>,
+    is_note: bool,
 }
 
-/// A group that was not written.
-pub(super) struct Unwritten {
+/// What was in a group.
+pub(super) struct Receipt {
+    pub(super) id: WriteId,
     pub(super) experiments: BTreeSet<u64>,
-    pub(super) error: StoreError,
+    pub(super) progress: Vec<Progress>,
+    runs: usize,
+    is_note: bool,
+}
+
+/// What is due to be saved.
+pub(super) enum Due {
+    /// All that has changed in every active experiment.
+    Round,
+    /// Ended runs go early, so that an experiment's end does not wait for them all.
+    EndedRuns,
 }
 
 impl Saver {
-    /// For a coordinator that only reads.
-    pub(super) fn absent() -> Self {
-        Self::default()
+    pub(super) fn write(&mut self, changes: Vec<(u64, Change)>) -> WriteId {
+        self.enqueue(changes, false)
     }
 
-    pub(super) fn start(folder: &Path, limit: Option<u64>) -> Result<Self, StoreError> {
-        let mut writer = Writer::open(folder)?;
-        limit.map_or(Ok(()), |bytes| writer.limit(bytes))?;
-        let ((groups, inbox), (outbox, results)) = (sync_channel::<Group>(1), sync_channel(1));
-        let write = move || {
-            for group in inbox {
-                let started = Instant::now();
-                let result = writer.commit(&group);
-                drop(group);
-                let _ = outbox.send((result, started.elapsed()));
+    /// Writes a progress that nothing depends on, so its failure has no consequence.
+    pub(super) fn write_note(&mut self, progress: Progress) {
+        self.enqueue(vec![(progress.id, Change::Progress(progress))], true);
+    }
+
+    /// Hands the next group to the store, if that is free.
+    pub(super) fn start_next(&mut self, effects: &mut impl Effects) {
+        if self.writing.is_some() {
+            return;
+        }
+        let Some(Group { id, changes, is_note }) = self.queue.pop_front() else { return };
+        let (experiments, progress) = Default::default();
+        let mut receipt = Receipt { id, experiments, progress, runs: 0, is_note };
+        for (experiment, change) in &changes {
+            receipt.experiments.insert(*experiment);
+            match change {
+                Change::Progress(progress) => receipt.progress.push(progress.clone()),
+                Change::Run { .. } => receipt.runs += 1,
+                _ => {}
             }
-        };
-        let handle = std::thread::Builder::new()
-            .name("store".to_owned())
-            .spawn(write)
-            .map_err(|error| StoreError::Folder(folder.to_owned(), error))?;
-        let mut saver = Self::default();
-        saver.thread = Some(Thread { groups, results, handle });
-        Ok(saver)
+        }
+        self.writing = Some(receipt);
+        effects.write(changes);
     }
 
-    pub(super) fn is_busy(&self) -> bool {
-        self.writing.is_some()
+    pub(super) fn handle_success(&mut self, took: Duration) -> Receipt {
+        let receipt = self.writing.take().expect("a group was being written");
+        self.last_took = took;
+        self.commits += 1;
+        self.commit_seconds += took.as_secs_f64();
+        if receipt.runs > 0 {
+            self.seconds_per_run = took.as_secs_f64() / receipt.runs as f64;
+        }
+        receipt
+    }
+
+    /// Gives the experiments that have lost changes. Their later changes build on those, and would
+    /// leave a gap in the store, so they are dropped too.
+    pub(super) fn handle_failure(&mut self) -> BTreeSet<u64> {
+        let receipt = self.writing.take().expect("a group was being written");
+        if receipt.is_note {
+            return BTreeSet::new();
+        }
+        for group in &mut self.queue {
+            group.changes.retain(|(id, _)| !receipt.experiments.contains(id));
+        }
+        self.queue.retain(|group| !group.changes.is_empty());
+        receipt.experiments
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.writing.is_none() && self.queue.is_empty()
+    }
+
+    /// Whether the disk is so far behind that breeding must wait.
+    pub(super) fn is_behind(&self, limits: &Limits) -> bool {
+        self.unsaved_bytes.max(self.ended_bytes) >= limits.unsaved_bytes
+    }
+
+    pub(super) fn due(&self, limits: &Limits, now: Time) -> Option<Due> {
+        if !self.is_idle() {
+            None
+        } else if self.is_behind(limits) || now >= self.last_round + limits.round {
+            Some(Due::Round)
+        } else {
+            (self.ended_bytes >= limits.ended_bytes).then_some(Due::EndedRuns)
+        }
+    }
+
+    pub(super) fn begin_round(&mut self, now: Time) {
+        (self.last_round, self.unsaved_bytes) = (now, 0);
+    }
+
+    pub(super) fn count_unsaved(&mut self, bytes: usize) {
+        self.unsaved_bytes += bytes;
+    }
+
+    pub(super) fn hold_ended(&mut self, id: u64, changes: Vec<Change>) {
+        self.ended_bytes += changes.iter().map(Change::bytes).sum::<usize>();
+        self.ended.entry(id).or_default().extend(changes);
+    }
+
+    pub(super) fn take_ended(&mut self, id: u64) -> Vec<Change> {
+        let changes = self.ended.remove(&id).unwrap_or_default();
+        self.ended_bytes -= changes.iter().map(Change::bytes).sum::<usize>();
+        changes
+    }
+
+    /// Drops what it holds of an experiment that is no longer active, but for whole groups.
+    pub(super) fn forget(&mut self, id: u64) {
+        self.take_ended(id);
+        self.saved_at.remove(&id);
+    }
+
+    pub(super) fn note_progress_saved(&mut self, id: u64, now: Time) {
+        self.saved_at.insert(id, now);
+    }
+
+    /// Whether an experiment's progress should be saved though none of its runs has changed.
+    pub(super) fn is_stale(&self, id: u64, now: Time) -> bool {
+        self.saved_at.get(&id).is_none_or(|then| now >= *then + IDLE_ROUND)
+    }
+
+    /// Whether a client may have the experiment saved now.
+    pub(super) fn is_rested(&self, id: u64, now: Time) -> bool {
+        self.saved_at.get(&id).is_none_or(|then| now >= *then + CLIENTS_SHARE * self.last_took)
     }
 
     /// What saving one run has lately cost.
@@ -75,43 +181,15 @@ impl Saver {
         self.seconds_per_run
     }
 
-    /// The last group's result must have been taken.
-    pub(super) fn write(&mut self, group: Group) {
-        let runs = group.iter().filter(|(_, change)| matches!(change, Change::Run { .. })).count();
-        self.writing = Some((group.iter().map(|(id, _)| *id).collect(), runs));
-        if let Some(thread) = &self.thread {
-            // If the thread has gone, so has the other end of `results`.
-            let _ = thread.groups.send(group);
-        }
+    /// How many transactions have succeeded, and the seconds that they took.
+    pub(super) fn commits(&self) -> (u64, f64) {
+        (self.commits, self.commit_seconds)
     }
 
-    /// How the group in hand went, if there is one and it is done.
-    pub(super) fn result(&mut self, wait: bool) -> Option<Result<Duration, Unwritten>> {
-        self.writing.as_ref()?;
-        let received = match &self.thread {
-            Some(thread) if wait => thread.results.recv().map_err(TryRecvError::from),
-            Some(thread) => thread.results.try_recv(),
-            None => Err(TryRecvError::Disconnected),
-        };
-        let (result, took) = match received {
-            Err(TryRecvError::Empty) => return None,
-            Err(TryRecvError::Disconnected) => (Err(StoreError::Stopped), Duration::ZERO),
-            Ok(done) => done,
-        };
-        let (experiments, runs) = self.writing.take()?;
-        self.last_took = took;
-        if runs > 0 {
-            self.seconds_per_run = took.as_secs_f64() / runs as f64;
-        }
-        Some(result.map(|()| took).map_err(|error| Unwritten { experiments, error }))
-    }
-}
-
-impl Drop for Saver {
-    fn drop(&mut self) {
-        if let Some(Thread { groups, results, handle }) = self.thread.take() {
-            drop((groups, results));
-            let _ = handle.join();
-        }
+    fn enqueue(&mut self, changes: Vec<(u64, Change)>, is_note: bool) -> WriteId {
+        self.groups += 1;
+        let id = WriteId(self.groups);
+        self.queue.push_back(Group { id, changes, is_note });
+        id
     }
 }

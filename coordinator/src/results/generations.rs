@@ -5,11 +5,10 @@
 use std::io;
 use std::ops::{ControlFlow, RangeInclusive};
 
-use serde::de::DeserializeOwned;
+use evoherd_search::Generation;
 
 use super::{GenerationFigures, Results, ResultsError, RunId};
-use crate::evolution::{Generation, Origin};
-use crate::store::{Block, Individuals};
+use crate::store::{Individuals, Kept};
 
 /// The recorded individuals of one generation, by index.
 pub struct Population {
@@ -24,17 +23,17 @@ impl Population {
 
     /// How many individuals it has.
     pub fn size(&self) -> usize {
-        self.stored.fitness.len()
+        self.stored.population.scores.len()
     }
 
     /// An individual's packed genome.
     pub fn genome(&self, index: usize) -> &[u8] {
-        &self.stored.genomes[index * self.stride..][..self.stride]
+        self.stored.population.genome(index, self.stride)
     }
 
     /// An individual's fitness, or NaN if its evaluation failed.
     pub fn fitness(&self, index: usize) -> f64 {
-        self.stored.fitness[index]
+        self.stored.population.scores.row(index).values[0]
     }
 
     /// The indexes of an individual's parents in the generation before.
@@ -48,14 +47,7 @@ impl Population {
 
     /// How an individual was made, as the lineage export names it.
     pub fn origin(&self, index: usize) -> &'static str {
-        match self.stored.descent[index].origin {
-            Origin::Random => "random",
-            Origin::Initial => "initial",
-            Origin::Elite => "elite",
-            Origin::Survivor => "survivor",
-            Origin::Copy => "copy",
-            Origin::Crossover => "crossover",
-        }
+        self.stored.descent[index].origin.name()
     }
 }
 
@@ -69,16 +61,22 @@ impl Results {
         let mut rows = Vec::with_capacity(generations.len());
         while let Some(&from) = generations.get(rows.len()) {
             let known = rows.len();
-            self.each_block(run, Block::History, from, |first, block: Vec<Generation>| {
-                let offset = |generation: &u64| generation.checked_sub(first).map(|at| at as usize);
-                let wanted = &generations[rows.len()..];
-                rows.extend(wanted.iter().map_while(|at| block.get(offset(at)?).map(figures)));
-                // It is quicker to seek a generation that lies far ahead than to read up to it.
-                match generations.get(rows.len()).and_then(offset) {
-                    Some(ahead) if ahead < 2 * block.len() + 8 => ControlFlow::Continue(()),
-                    _ => ControlFlow::Break(()),
-                }
-            })?;
+            self.reader.each_history_block(
+                self.progress.id,
+                run.into(),
+                from,
+                |first, block| {
+                    let offset =
+                        |generation: &u64| generation.checked_sub(first).map(|at| at as usize);
+                    let wanted = &generations[rows.len()..];
+                    rows.extend(wanted.iter().map_while(|at| block.get(offset(at)?).map(figures)));
+                    // It is quicker to seek a generation that lies far ahead than to read up to it.
+                    match generations.get(rows.len()).and_then(offset) {
+                        Some(ahead) if ahead < 2 * block.len() + 8 => ControlFlow::Continue(()),
+                        _ => ControlFlow::Break(()),
+                    }
+                },
+            )?;
             if rows.len() == known {
                 break;
             }
@@ -89,8 +87,8 @@ impl Results {
     /// The generations for which [`Results::replay_population`] has a sample.
     pub fn replay_generations(&self, run: RunId) -> Result<Vec<u64>, ResultsError> {
         let mut generations = Vec::new();
-        self.each_block(run, Block::Replay, 0, |_, block: Vec<Individuals>| {
-            generations.extend(block.iter().map(|each| each.generation));
+        self.reader.each_kept((self.progress.id, run.into(), Kept::Replay), 0, |individuals| {
+            generations.push(individuals.generation);
             ControlFlow::Continue(())
         })?;
         Ok(generations)
@@ -102,7 +100,7 @@ impl Results {
         run: RunId,
         generation: u64,
     ) -> Result<Option<Population>, ResultsError> {
-        Ok(self.populations(run, Block::Replay, generation..=generation)?.pop())
+        Ok(self.populations(run, Kept::Replay, generation..=generation)?.pop())
     }
 
     /// The whole populations of these generations, oldest first, if lineage was recorded.
@@ -111,7 +109,7 @@ impl Results {
         run: RunId,
         generations: RangeInclusive<u64>,
     ) -> Result<Vec<Population>, ResultsError> {
-        self.populations(run, Block::Lineage, generations)
+        self.populations(run, Kept::Lineage, generations)
     }
 
     /// Visits the figures of every generation, with its number.
@@ -120,7 +118,13 @@ impl Results {
         run: RunId,
         mut visit: impl FnMut(u64, GenerationFigures) -> io::Result<()>,
     ) -> Result<(), ResultsError> {
-        self.each_item(run, Block::History, |number, row| visit(number, figures(&row)))
+        let mut written = Ok(());
+        self.reader.each_history_block(self.progress.id, run.into(), 0, |first, rows| {
+            written =
+                (first..).zip(&rows).try_for_each(|(number, row)| visit(number, figures(row)));
+            until_fault(&written)
+        })?;
+        Ok(written?)
     }
 
     /// Visits every population of the lineage, oldest first.
@@ -130,49 +134,34 @@ impl Results {
         mut visit: impl FnMut(Population) -> io::Result<()>,
     ) -> Result<(), ResultsError> {
         let stride = self.problem_of(run)?.space().stride();
-        self.each_item(run, Block::Lineage, |_, stored| visit(Population { stored, stride }))
+        let mut written = Ok(());
+        self.reader.each_kept((self.progress.id, run.into(), Kept::Lineage), 0, |stored| {
+            written = visit(Population { stored, stride });
+            until_fault(&written)
+        })?;
+        Ok(written?)
     }
 
     fn populations(
         &self,
         run: RunId,
-        kind: Block,
+        kept: Kept,
         wanted: RangeInclusive<u64>,
     ) -> Result<Vec<Population>, ResultsError> {
         let (stride, mut found) = (self.problem_of(run)?.space().stride(), Vec::new());
-        self.each_block(run, kind, *wanted.start(), |_, block: Vec<Individuals>| {
-            let is_last = block.last().is_none_or(|last| last.generation >= *wanted.end());
-            let within = block.into_iter().filter(|each| wanted.contains(&each.generation));
-            found.extend(within.map(|stored| Population { stored, stride }));
+        self.reader.each_kept((self.progress.id, run.into(), kept), *wanted.start(), |stored| {
+            let is_last = stored.generation >= *wanted.end();
+            if wanted.contains(&stored.generation) {
+                found.push(Population { stored, stride });
+            }
             if is_last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
         Ok(found)
     }
+}
 
-    /// Visits a run's items of one kind, with their generation.
-    fn each_item<T: DeserializeOwned>(
-        &self,
-        run: RunId,
-        kind: Block,
-        mut visit: impl FnMut(u64, T) -> io::Result<()>,
-    ) -> Result<(), ResultsError> {
-        let mut written = Ok(());
-        self.each_block(run, kind, 0, |first, items| {
-            written = (first..).zip(items).try_for_each(|(number, item)| visit(number, item));
-            if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
-        Ok(written?)
-    }
-
-    fn each_block<T: DeserializeOwned>(
-        &self,
-        run: RunId,
-        kind: Block,
-        from: u64,
-        visit: impl FnMut(u64, Vec<T>) -> ControlFlow<()>,
-    ) -> Result<(), ResultsError> {
-        Ok(self.reader.each_block((self.progress.id, run.into(), kind), from, visit)?)
-    }
+fn until_fault(written: &io::Result<()>) -> ControlFlow<()> {
+    if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
 }
 
 fn figures(stored: &Generation) -> GenerationFigures {

@@ -108,7 +108,7 @@ impl Results {
 
     /// A run's state. One that has not ended takes the state of its experiment.
     pub(super) fn state_of(&self, variant: usize, record: &RunRecord) -> State {
-        let has_started = record.state != State::Waiting || record.tally.scored > 0;
+        let has_started = record.state != State::Waiting || record.tally.generations > 0;
         match self.progress.state {
             _ if record.has_ended(&self.plan.variants[variant].stop) => record.state,
             // The experiment has been extended since its state was read.
@@ -131,16 +131,16 @@ impl Results {
         outcome.seed = key.seed;
         outcome.state = self.state_of(variant, record);
         outcome.stopped_by = record.stopped_by.filter(|_| outcome.state == State::Finished);
-        outcome.generations = tally.scored.saturating_sub(1);
+        outcome.generations = tally.generations.saturating_sub(1);
         outcome.evaluations = tally.evaluations;
         outcome.failures = tally.failures;
-        outcome.solved_at = tally.solved_at.map(|(generation, _)| generation);
+        outcome.solved_at = tally.solved_at.map(|at| at.generation);
         outcome.message.clone_from(&record.message);
         if outcome.state == State::Failed {
             // A broken evaluator fails an embedded experiment, and its runs with it.
             outcome.message.get_or_insert_with(|| self.progress.message.clone());
         }
-        if tally.scored > 0 {
+        if tally.generations > 0 {
             outcome.digest = format!("{:032x}", tally.digest);
         }
         if let Some(stored) = &tally.best {
@@ -153,7 +153,7 @@ impl Results {
                 measures = problem.measures(&stored.genome);
             }
         }
-        let evaluations_to_solve = tally.solved_at.map(|(_, evaluations)| evaluations);
+        let evaluations_to_solve = tally.solved_at.map(|at| at.evaluations);
         Ok(DecodedRun { variant, outcome, evaluations_to_solve, measures })
     }
 }

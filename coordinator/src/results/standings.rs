@@ -1,9 +1,9 @@
 //! The few numbers of each run that statistics need, read in one pass.
 
+use evoherd_search::{Best, Milestone};
 use evoherd_shared::status::State;
 
 use super::{Results, ResultsError};
-use crate::evolution::Best;
 
 pub(super) struct Standings {
     seeds: usize,
@@ -42,8 +42,9 @@ impl Standings {
             let Some(best) = tally.best else { return };
             let merit = |best: &Best| plan.problem_of(variant).direction.merit(best.reported());
             if state == State::Finished {
-                let (generation, evaluations) =
-                    tally.solved_at.unwrap_or((tally.scored.saturating_sub(1), tally.evaluations));
+                let generation = tally.generations.saturating_sub(1);
+                let end = Milestone { generation, evaluations: tally.evaluations };
+                let Milestone { generation, evaluations } = tally.solved_at.unwrap_or(end);
                 let solved = tally.solved_at.is_some();
                 standings.finishes[index] =
                     Some(Finish { merit: merit(&best), solved, generation, evaluations });

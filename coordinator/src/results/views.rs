@@ -86,8 +86,8 @@ impl Results {
         let (has_ended, tally, timing) = (record.has_ended(stop), record.tally, record.timing);
         Ok(RunDetails {
             has_failed: record.state == State::Failed,
-            generations: tally.scored,
-            final_best: tally.record.filter(|_| has_ended).map(|(fitness, _)| fitness),
+            generations: tally.generations,
+            final_best: tally.best_ever.filter(|_| has_ended).map(|record| record.fitness),
             champion: tally.best.map(|best| RunChampion {
                 genome: best.genome,
                 fitness: best.fitness,

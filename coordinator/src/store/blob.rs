@@ -1,7 +1,7 @@
 //! Values as bytes. SQLite checks its own structure but not what a row holds, so each has a checksum.
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::StoreError;
@@ -16,7 +16,7 @@ pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
     bytes
 }
 
-pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, StoreError> {
+pub(super) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, StoreError> {
     match bytes.split_last_chunk() {
         Some((content, checksum)) if xxh3_64(content).to_le_bytes() == *checksum => {
             postcard::from_bytes(content).map_err(|error| StoreError::Damaged(error.to_string()))

@@ -1,6 +1,10 @@
 //! The store: one SQLite file in the data folder. `docs/data-folder.md` describes its format.
 
 mod blob;
+mod change;
+mod format1;
+#[cfg(test)]
+mod memory;
 mod open;
 mod owner;
 mod read;
@@ -12,15 +16,37 @@ mod write;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use change::{Change, PlanText, Submitted};
+#[cfg(test)]
+pub(crate) use memory::MemoryStore;
 pub(crate) use owner::Ownership;
 pub use owner::{Owner, owner_of};
 pub(crate) use read::Reader;
 pub(crate) use records::{
-    Block, FailureRecord, Individuals, PartialScores, RunKey, RunRecord, Timing,
+    FailureRecord, Individuals, Kept, PartialScores, RunKey, RunRecord, Timing,
 };
-pub(crate) use write::{Change, Writer};
+pub(crate) use write::Writer;
 
 const FILE: &str = "evoherd.db";
+
+/// The values of `blocks.kind`.
+#[derive(Clone, Copy)]
+enum Block {
+    History = 0,
+    Lineage = 1,
+    Replay = 2,
+    /// A part of a method's own state, whose number stands in place of a generation.
+    Part = 3,
+}
+
+impl From<Kept> for Block {
+    fn from(kept: Kept) -> Self {
+        match kept {
+            Kept::Lineage => Self::Lineage,
+            Kept::Replay => Self::Replay,
+        }
+    }
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

@@ -1,19 +1,22 @@
 //! Reading. A reader never blocks the writer.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::Arc;
 
+use evoherd_search::{Generation, Parts, Population};
 use evoherd_shared::experiment::Plan;
 use evoherd_shared::files::Files;
 use evoherd_shared::status::Progress;
-use rusqlite::{Connection, OptionalExtension, Params, Row};
-use serde::de::DeserializeOwned;
+use rusqlite::{Connection, Params, Row};
 
 use super::blob::{checksum, decode, from_json};
-use super::{Block, FailureRecord, PartialScores, RunKey, RunRecord, StoreError};
-use crate::evolution::Checkpoint;
+use super::{
+    Block, FailureRecord, Individuals, Kept, PartialScores, RunKey, RunRecord, StoreError, format1,
+};
 
-pub(crate) struct Reader(Connection);
+pub(crate) struct Reader(pub(super) Connection);
 
 impl Reader {
     pub(crate) fn open(folder: &Path) -> Result<Self, StoreError> {
@@ -44,12 +47,11 @@ impl Reader {
         Ok(id.cast_unsigned())
     }
 
-    pub(crate) fn submitted_as(&self, key: &str) -> Result<Option<u64>, StoreError> {
-        let id = self
-            .0
-            .query_row("SELECT id FROM experiments WHERE key = ?", [key], |row| row.get(0))
-            .optional()?;
-        Ok(id.map(i64::cast_unsigned))
+    /// The key that each experiment was submitted under, if it had one.
+    pub(crate) fn keys(&self) -> Result<Vec<(String, u64)>, StoreError> {
+        self.all("SELECT key, id FROM experiments WHERE key IS NOT NULL", [], |row| {
+            Ok((row.get(0)?, row.get::<_, i64>(1)?.cast_unsigned()))
+        })
     }
 
     pub(crate) fn plan(&self, id: u64) -> Result<Option<Plan>, StoreError> {
@@ -62,19 +64,29 @@ impl Reader {
 
     pub(crate) fn files(&self, id: u64) -> Result<Files, StoreError> {
         let mut files = Files::default();
-        self.all(
-            "SELECT name, content, checksum FROM files WHERE experiment = ?",
-            [id.cast_signed()],
-            |row| {
-                let (name, content) = (text(row, 0)?, blob(row, 1)?);
-                if checksum(content) != row.get::<_, i64>(2)? {
-                    return Err(StoreError::Damaged(format!("{name} does not match its checksum")));
-                }
-                files.insert(name, content);
-                Ok(())
-            },
-        )?;
+        for name in self.file_sizes(id)?.into_keys() {
+            let content = self.file(id, &name)?;
+            files.insert(name, content);
+        }
         Ok(files)
+    }
+
+    pub(crate) fn file_sizes(&self, id: u64) -> Result<BTreeMap<String, usize>, StoreError> {
+        let query = "SELECT name, length(content) FROM files WHERE experiment = ?";
+        let size = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, u32>(1)? as usize));
+        Ok(self.all(query, [id.cast_signed()], size)?.into_iter().collect())
+    }
+
+    pub(crate) fn file(&self, id: u64, name: &str) -> Result<Arc<[u8]>, StoreError> {
+        let query = "SELECT content, checksum FROM files WHERE experiment = ? AND name = ?";
+        let mut found = self.all(query, (id.cast_signed(), name), |row| {
+            let content = blob(row, 0)?;
+            if checksum(content) != row.get::<_, i64>(1)? {
+                return Err(StoreError::Damaged(format!("{name} does not match its checksum")));
+            }
+            Ok(content.into())
+        })?;
+        found.pop().ok_or_else(|| StoreError::Damaged(format!("it lacks the file {name}")))
     }
 
     /// Visits the runs that have started, in order.
@@ -86,25 +98,30 @@ impl Reader {
         let query =
             "SELECT variant, seed, record FROM runs WHERE experiment = ? ORDER BY variant, seed";
         self.each(query, [id.cast_signed()], |row| {
-            visit(key(row)?, decode(blob(row, 2)?)?);
+            visit(key(row)?, record(blob(row, 2)?)?);
             Ok(ControlFlow::Continue(()))
         })
     }
 
     /// A run that has not started has an empty record.
     pub(crate) fn run(&self, id: u64, run: RunKey) -> Result<RunRecord, StoreError> {
-        Ok(self.of_run("SELECT record FROM runs", id, run)?.unwrap_or_default())
+        Ok(self.of_run("SELECT record FROM runs", id, run, record)?.unwrap_or_default())
     }
 
-    pub(crate) fn checkpoint(
-        &self,
-        id: u64,
-        run: RunKey,
-        record: &RunRecord,
-    ) -> Result<Checkpoint, StoreError> {
-        let (genomes, fitness): (serde_bytes::ByteBuf, _) =
-            self.of_run("SELECT population FROM runs", id, run)?.unwrap_or_default();
-        Ok(Checkpoint { tally: record.tally.clone(), genomes: genomes.into_vec(), fitness })
+    /// The last generation that the run scored.
+    pub(crate) fn population(&self, id: u64, run: RunKey) -> Result<Population, StoreError> {
+        let read = |blob: &[u8]| decode::<format1::Population<'_>>(blob).map(Into::into);
+        Ok(self.of_run("SELECT population FROM runs", id, run, read)?.unwrap_or_default())
+    }
+
+    /// The state of the run's method.
+    pub(crate) fn parts(&self, id: u64, run: RunKey) -> Result<Parts, StoreError> {
+        let mut parts = Parts::new();
+        self.each_block((id, run, Block::Part), 0, |number, block| {
+            parts.insert(number as u32, decode::<&[u8]>(block)?.to_vec());
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(parts)
     }
 
     pub(crate) fn partial_scores(
@@ -112,16 +129,45 @@ impl Reader {
         id: u64,
         run: RunKey,
     ) -> Result<Option<PartialScores>, StoreError> {
-        self.of_run("SELECT scores FROM partial_scores", id, run)
+        let read = |blob: &[u8]| decode::<format1::PartialScores>(blob)?.try_into();
+        self.of_run("SELECT scores FROM partial_scores", id, run, read)
     }
 
-    /// Visits a run's items of one kind in order, a block at a time, from the block that holds
-    /// generation `from`. `visit` also gets the block's first generation.
-    pub(crate) fn each_block<T: DeserializeOwned>(
+    /// Visits a run's history in order, a block at a time, from the block that holds generation
+    /// `from`. `visit` also gets the block's first generation.
+    pub(crate) fn each_history_block(
+        &self,
+        id: u64,
+        run: RunKey,
+        from: u64,
+        mut visit: impl FnMut(u64, Vec<Generation>) -> ControlFlow<()>,
+    ) -> Result<(), StoreError> {
+        self.each_block((id, run, Block::History), from, |first, block| {
+            let rows: Vec<format1::Generation> = decode(block)?;
+            Ok(visit(first, rows.into_iter().map(Into::into).collect()))
+        })
+    }
+
+    /// Visits the generations that a run has kept, in order, from some way before `from`.
+    pub(crate) fn each_kept(
+        &self,
+        (id, run, kept): (u64, RunKey, Kept),
+        from: u64,
+        mut visit: impl FnMut(Individuals) -> ControlFlow<()>,
+    ) -> Result<(), StoreError> {
+        self.each_block((id, run, kept.into()), from, |_, block| {
+            let generations: Vec<format1::Individuals<'_>> = decode(block)?;
+            Ok(generations.into_iter().try_for_each(|individuals| visit(individuals.into())))
+        })
+    }
+
+    /// Visits a run's blocks of one kind in order, from the one that holds generation `from`.
+    /// `visit` also gets the block's first generation.
+    fn each_block(
         &self,
         (id, run, kind): (u64, RunKey, Block),
         from: u64,
-        mut visit: impl FnMut(u64, Vec<T>) -> ControlFlow<()>,
+        mut visit: impl FnMut(u64, &[u8]) -> Result<ControlFlow<()>, StoreError>,
     ) -> Result<(), StoreError> {
         const RUN: &str =
             "FROM blocks WHERE experiment = ?1 AND kind = ?2 AND variant = ?3 AND seed = ?4";
@@ -136,9 +182,7 @@ impl Reader {
             run.seed.cast_signed(),
             i64::try_from(from).unwrap_or(i64::MAX),
         );
-        self.each(&query, params, |row| {
-            Ok(visit(row.get::<_, i64>(0)?.cast_unsigned(), decode(blob(row, 1)?)?))
-        })
+        self.each(&query, params, |row| visit(row.get::<_, i64>(0)?.cast_unsigned(), blob(row, 1)?))
     }
 
     /// The first `most` failed evaluations, in the order of runs.
@@ -163,16 +207,17 @@ impl Reader {
         })
     }
 
-    fn of_run<T: DeserializeOwned>(
+    fn of_run<T>(
         &self,
         select: &str,
         id: u64,
         run: RunKey,
+        read: impl Fn(&[u8]) -> Result<T, StoreError>,
     ) -> Result<Option<T>, StoreError> {
         let query = format!("{select} WHERE experiment = ? AND variant = ? AND seed = ?");
         Ok(self
             .all(&query, (id.cast_signed(), run.variant, run.seed.cast_signed()), |row| {
-                decode(blob(row, 0)?)
+                read(blob(row, 0)?)
             })?
             .pop())
     }
@@ -204,6 +249,10 @@ impl Reader {
         {}
         Ok(())
     }
+}
+
+fn record(blob: &[u8]) -> Result<RunRecord, StoreError> {
+    decode::<format1::RunRecord>(blob).map(Into::into)
 }
 
 fn key(row: &Row<'_>) -> rusqlite::Result<RunKey> {

@@ -1,11 +1,10 @@
-//! What rows hold. Postcard is positional: any change to a stored type needs a new format.
+//! What the store is given and gives back. How that lies in a row is a format's own business.
 
+use evoherd_search::{Descent, Population, QuestionId, Tally};
+use evoherd_shared::scores::ScoreTable;
 use evoherd_shared::status::State;
 use evoherd_shared::stop::{Stop, StoppedBy};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::evolution::{Descent, Tally};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct RunKey {
@@ -13,7 +12,7 @@ pub(crate) struct RunKey {
     pub(crate) seed: u64,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct RunRecord {
     /// Finished, failed, or else running whatever its experiment does.
     pub(crate) state: State,
@@ -29,7 +28,7 @@ impl RunRecord {
     pub(crate) fn has_ended(&self, stop: &Stop) -> bool {
         match (self.state, self.stopped_by) {
             (State::Finished, Some(StoppedBy::Generations)) => {
-                stop.generations.is_some_and(|last| self.tally.scored > u64::from(last))
+                stop.generations.is_some_and(|last| self.tally.generations > u64::from(last))
             }
             (state, _) => matches!(state, State::Finished | State::Failed),
         }
@@ -38,7 +37,7 @@ impl RunRecord {
 
 /// Where a run's time went, in seconds over all its generations. Queue, wire and simulation are
 /// those of the batch that each generation waited for last.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Timing {
     pub(crate) breeding: f64,
     pub(crate) queue: f64,
@@ -48,31 +47,28 @@ pub(crate) struct Timing {
     pub(crate) store: f64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The scores of a question that is not yet answered in full.
+#[derive(Clone, Debug)]
 pub(crate) struct PartialScores {
-    /// The key of the question that they answer.
-    pub(crate) question: u64,
-    /// The simulation, its fitness, and whether it solved the problem.
-    pub(crate) scores: Vec<(u32, f64, bool)>,
+    pub(crate) question: QuestionId,
+    /// A row for each simulation. Missing rows at the end may be left out.
+    pub(crate) scores: ScoreTable,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Block {
-    /// Of [`crate::evolution::Generation`].
-    History = 0,
-    /// Of [`Individuals`]: all of every generation.
-    Lineage = 1,
-    /// Of [`Individuals`]: a sample of some generations.
-    Replay = 2,
+/// Why individuals are kept.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Kept {
+    /// All of every generation.
+    Lineage,
+    /// A sample of some generations.
+    Replay,
 }
 
 /// Individuals of one generation.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Individuals {
     pub(crate) generation: u64,
-    #[serde(with = "serde_bytes")]
-    pub(crate) genomes: Vec<u8>,
-    pub(crate) fitness: Vec<f64>,
+    pub(crate) population: Population,
     pub(crate) descent: Vec<Descent>,
 }
 

@@ -1,28 +1,31 @@
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
+use evoherd_search::{METHODS, Parts, Population, QuestionId, resolve};
 use evoherd_shared::experiment::Source;
+use evoherd_shared::scores::{NO_VALUE, ScoreTable};
 use evoherd_shared::status::Progress;
 use rusqlite::Connection;
 use tempfile::TempDir;
 
 use super::*;
-use crate::evolution::{Checkpoint, FAILED};
 
 const RUN: RunKey = RunKey { variant: 0, seed: u64::MAX };
 const PAGE: usize = 16384;
 
 fn create(id: u64) -> Vec<(u64, Change)> {
     let mut source = Source { text: "problem.kind = 'onemax'".to_owned(), ..Source::default() };
-    let plan = Arc::new(source.resolve().unwrap());
+    let plan = resolve(&source, METHODS).unwrap();
     source.files.insert("a.map", *b"the content of a file");
     let progress = Progress { id, ..Progress::default() };
     let key = Some(format!("key {id}"));
-    vec![(id, Change::Create { key, source, plan }), (id, Change::Progress(progress))]
+    let submitted = Submitted::new(source, &plan);
+    vec![(id, Change::Create { key, submitted }), (id, Change::Progress(progress))]
 }
 
-fn history(id: u64, generation: u64, bytes: usize) -> (u64, Change) {
-    (id, Change::block(RUN, Block::History, generation, &vec![7_u8; bytes]))
+fn lineage(id: u64, generation: u64, bytes: usize) -> (u64, Change) {
+    let population = Population { genomes: vec![7; bytes].into(), ..Population::default() };
+    let generations = vec![Individuals { generation, population, descent: Vec::new() }];
+    (id, Change::Individuals { run: RUN, kept: Kept::Lineage, generations })
 }
 
 /// A closed store with one experiment.
@@ -30,7 +33,7 @@ fn filled() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let mut writer = Writer::open(folder.path()).unwrap();
     writer.commit(&create(1)).unwrap();
-    writer.commit(&[history(1, 0, 5 * PAGE)]).unwrap();
+    writer.commit(&[lineage(1, 0, 5 * PAGE)]).unwrap();
     folder
 }
 
@@ -123,8 +126,7 @@ fn a_changed_byte_in_a_row_is_noticed_when_it_is_read() {
         }
     });
     let reader = Reader::open(folder.path()).unwrap();
-    let block =
-        reader.each_block((1, RUN, Block::History), 0, |_, _: Vec<u8>| ControlFlow::Continue(()));
+    let block = reader.each_kept((1, RUN, Kept::Lineage), 0, |_| ControlFlow::Continue(()));
     for error in [reader.files(1).unwrap_err(), block.unwrap_err()] {
         assert!(error.to_string().contains("checksum"), "{error}");
     }
@@ -132,21 +134,20 @@ fn a_changed_byte_in_a_row_is_noticed_when_it_is_read() {
 
 #[test]
 fn every_bit_of_a_fitness_survives() {
-    let fitness = vec![FAILED, -0.0, 0.0, 5e-324, f64::MIN, 0.1 + 0.2];
-    let checkpoint = Checkpoint { genomes: vec![0, 255], fitness, ..Checkpoint::default() };
-    let scores = checkpoint.fitness.iter().map(|fitness| (0, *fitness, false)).collect();
-    let partial =
-        Change::PartialScores { run: RUN, scores: Some(PartialScores { question: 1, scores }) };
-    let (folder, record) = (filled(), RunRecord::default());
-    let changes = [(1, Change::run(RUN, &record, &checkpoint)), (1, partial)];
+    let scored = [-0.0, 0.0, 5e-324, f64::MIN, 0.1 + 0.2];
+    let scores = ScoreTable::of_fitness(scored.into_iter().chain([NO_VALUE]));
+    let population = Population { genomes: vec![0, 255].into(), scores: scores.clone() };
+    let (record, parts) = (RunRecord::default(), Parts::new());
+    let run = Change::Run { run: RUN, record, population: population.clone(), parts };
+    let scores = Some(PartialScores { question: QuestionId::Retest(3), scores });
+    let (folder, changes) = (filled(), [(1, run), (1, Change::PartialScores { run: RUN, scores })]);
     Writer::open(folder.path()).unwrap().commit(&changes).unwrap();
 
     let reader = Reader::open(folder.path()).unwrap();
-    let partial = reader.partial_scores(1, RUN).unwrap().unwrap().scores;
-    let bits = |fitness: Vec<f64>| Vec::from_iter(fitness.into_iter().map(f64::to_bits));
-    let expected = bits(checkpoint.fitness);
-    assert_eq!(bits(reader.checkpoint(1, RUN, &record).unwrap().fitness), expected);
-    assert_eq!(bits(partial.iter().map(|score| score.1).collect()), expected);
+    assert_eq!(reader.population(1, RUN).unwrap(), population);
+    let partial = reader.partial_scores(1, RUN).unwrap().unwrap();
+    assert_eq!(partial.question, QuestionId::Retest(3));
+    assert_eq!(partial.scores, ScoreTable::of_fitness(scored));
 }
 
 #[test]
@@ -155,18 +156,16 @@ fn a_full_store_takes_none_of_a_group_and_has_room_again_after_a_deletion() {
     let mut writer = Writer::open(folder.path()).unwrap();
     writer.limit(1).unwrap();
     let mut group = create(2);
-    group.push(history(2, 0, 3 * PAGE));
+    group.push(lineage(2, 0, 3 * PAGE));
     assert!(writer.commit(&group).unwrap_err().to_string().contains("full"));
     let reader = Reader::open(folder.path()).unwrap();
-    assert_eq!(
-        (reader.experiments().unwrap().len(), reader.submitted_as("key 2").unwrap()),
-        (1, None)
-    );
+    assert_eq!(reader.experiments().unwrap().len(), 1);
+    assert_eq!(reader.keys().unwrap(), [("key 1".to_owned(), 1)]);
 
     writer.commit(&[(1, Change::Delete)]).unwrap();
     assert_eq!(reader.last_id().unwrap(), 1, "an id is never used again");
     writer.commit(&group).unwrap();
-    assert_eq!(reader.submitted_as("key 2").unwrap(), Some(2));
+    assert_eq!(reader.keys().unwrap(), [("key 2".to_owned(), 2)]);
 }
 
 #[test]

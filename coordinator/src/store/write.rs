@@ -1,76 +1,12 @@
 //! Writing: groups of changes, each group one synced transaction.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use evoherd_shared::experiment::{Plan, Source};
-use evoherd_shared::status::Progress;
 use rusqlite::{Connection, Params, Transaction, params};
-use serde::Serialize;
-use serde_json::json;
+use serde_bytes::Bytes;
 
 use super::blob::{checksum, encode, to_json};
-use super::{Block, FailureRecord, PartialScores, RunKey, RunRecord, StoreError, reserve};
-use crate::evolution::Checkpoint;
-
-/// A change to one experiment.
-pub(crate) enum Change {
-    Create {
-        key: Option<String>,
-        source: Source,
-        plan: Arc<Plan>,
-    },
-    Progress(Progress),
-    Plan(Arc<Plan>),
-    Run {
-        run: RunKey,
-        record: Vec<u8>,
-        population: Vec<u8>,
-    },
-    /// None removes them.
-    PartialScores {
-        run: RunKey,
-        scores: Option<PartialScores>,
-    },
-    Block {
-        run: RunKey,
-        kind: Block,
-        generation: u64,
-        block: Vec<u8>,
-    },
-    Failure {
-        run: RunKey,
-        failure: FailureRecord,
-    },
-    Delete,
-}
-
-impl Change {
-    pub(crate) fn run(run: RunKey, record: &RunRecord, checkpoint: &Checkpoint) -> Self {
-        let population =
-            encode(&(serde_bytes::Bytes::new(&checkpoint.genomes), &checkpoint.fitness));
-        Self::Run { run, record: encode(record), population }
-    }
-
-    pub(crate) fn block<T: Serialize>(
-        run: RunKey,
-        kind: Block,
-        generation: u64,
-        items: &[T],
-    ) -> Self {
-        Self::Block { run, kind, generation, block: encode(&items) }
-    }
-
-    /// About how much memory it holds.
-    pub(crate) fn bytes(&self) -> usize {
-        let blobs = match self {
-            Self::Run { record, population, .. } => record.len() + population.len(),
-            Self::Block { block, .. } => block.len(),
-            _ => 0,
-        };
-        size_of::<Self>() + blobs
-    }
-}
+use super::{Block, Change, FailureRecord, RunKey, StoreError, format1, reserve};
 
 pub(crate) struct Writer {
     connection: Connection,
@@ -97,13 +33,7 @@ impl Writer {
 
     /// All or nothing.
     pub(crate) fn commit(&mut self, changes: &[(u64, Change)]) -> Result<(), StoreError> {
-        let mut write = || {
-            let transaction = self.connection.transaction()?;
-            for (experiment, change) in changes {
-                apply(&transaction, experiment.cast_signed(), change)?;
-            }
-            Ok(transaction.commit()?)
-        };
+        let mut write = || transact(&mut self.connection, changes);
         match changes {
             [(_, Change::Delete)] => reserve::spend_on(&self.folder, write),
             _ => write(),
@@ -111,17 +41,27 @@ impl Writer {
     }
 }
 
+pub(super) fn transact(
+    connection: &mut Connection,
+    changes: &[(u64, Change)],
+) -> Result<(), StoreError> {
+    let transaction = connection.transaction()?;
+    for (experiment, change) in changes {
+        apply(&transaction, experiment.cast_signed(), change)?;
+    }
+    Ok(transaction.commit()?)
+}
+
 fn apply(transaction: &Transaction<'_>, id: i64, change: &Change) -> rusqlite::Result<()> {
     match change {
-        Change::Create { key, source, plan } => {
-            let submitted = json!({ "label": source.label, "text": source.text, "overrides": source.overrides });
+        Change::Create { key, submitted } => {
             execute(transaction, "INSERT INTO experiments VALUES (?, ?, '')", (id, key))?;
             execute(
                 transaction,
                 "INSERT INTO plans VALUES (?, ?, ?)",
-                (id, to_json(&submitted), to_json(plan)),
+                (id, &submitted.source_json, &submitted.plan.json),
             )?;
-            source.files.iter().try_for_each(|(name, content)| {
+            submitted.files.iter().try_for_each(|(name, content)| {
                 execute(
                     transaction,
                     "INSERT INTO files VALUES (?, ?, ?, ?)",
@@ -134,31 +74,50 @@ fn apply(transaction: &Transaction<'_>, id: i64, change: &Change) -> rusqlite::R
             "UPDATE experiments SET progress = ? WHERE id = ?",
             (to_json(progress), id),
         ),
-        Change::Plan(plan) => execute(
-            transaction,
-            "UPDATE plans SET plan = ? WHERE experiment = ?",
-            (to_json(plan), id),
-        ),
-        Change::Run { run, record, population } => execute(
-            transaction,
-            "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET record = ?4, population = ?5",
-            (id, run.variant, run.seed.cast_signed(), record, population),
-        ),
+        Change::Plan(plan) => {
+            execute(transaction, "UPDATE plans SET plan = ? WHERE experiment = ?", (&plan.json, id))
+        }
+        Change::Run { run, record, population, parts } => {
+            let (variant, seed) = (run.variant, run.seed.cast_signed());
+            let record = encode(&format1::RunRecord::from(record));
+            let population = encode(&format1::Population::from(population));
+            execute(
+                transaction,
+                "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET record = ?4, population = ?5",
+                (id, variant, seed, record, population),
+            )?;
+            parts.iter().try_for_each(|(number, part)| {
+                execute(
+                    transaction,
+                    "REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?)",
+                    (id, Block::Part as u8, variant, seed, number, encode(&Bytes::new(part))),
+                )
+            })
+        }
         Change::PartialScores { run, scores: Some(scores) } => execute(
             transaction,
             "REPLACE INTO partial_scores VALUES (?, ?, ?, ?)",
-            (id, run.variant, run.seed.cast_signed(), encode(scores)),
+            (
+                id,
+                run.variant,
+                run.seed.cast_signed(),
+                encode(&format1::PartialScores::from(scores)),
+            ),
         ),
         Change::PartialScores { run, scores: None } => execute(
             transaction,
             "DELETE FROM partial_scores WHERE experiment = ? AND variant = ? AND seed = ?",
             (id, run.variant, run.seed.cast_signed()),
         ),
-        Change::Block { run, kind, generation, block } => execute(
-            transaction,
-            "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)",
-            (id, *kind as u8, run.variant, run.seed.cast_signed(), generation.cast_signed(), block),
-        ),
+        Change::History { run, first, rows } => {
+            let block = encode(&Vec::from_iter(rows.iter().map(format1::Generation::from)));
+            insert_block(transaction, (id, *run, Block::History), *first, block)
+        }
+        Change::Individuals { run, kept, generations } => {
+            let Some(first) = generations.first() else { return Ok(()) };
+            let block = encode(&Vec::from_iter(generations.iter().map(format1::Individuals::from)));
+            insert_block(transaction, (id, *run, (*kept).into()), first.generation, block)
+        }
         Change::Failure {
             run,
             failure: FailureRecord { generation, position, genome, message },
@@ -182,6 +141,20 @@ fn apply(transaction: &Transaction<'_>, id: i64, change: &Change) -> rusqlite::R
             execute(transaction, "DELETE FROM experiments WHERE id = ?", [id])
         }
     }
+}
+
+/// A block of generations is written once, so a second is a fault that must not pass.
+fn insert_block(
+    transaction: &Transaction<'_>,
+    (id, run, kind): (i64, RunKey, Block),
+    generation: u64,
+    block: Vec<u8>,
+) -> rusqlite::Result<()> {
+    execute(
+        transaction,
+        "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)",
+        (id, kind as u8, run.variant, run.seed.cast_signed(), generation.cast_signed(), block),
+    )
 }
 
 fn execute(transaction: &Transaction<'_>, sql: &str, params: impl Params) -> rusqlite::Result<()> {

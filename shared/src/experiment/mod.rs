@@ -10,8 +10,9 @@ use std::collections::{HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-pub use plan::{Plan, PlannedProblem, Record, Requirement, Variant};
+pub use plan::{Features, Need, Plan, PlannedProblem, Record, Requirement, Variant};
 
+use crate::algorithm::MethodId;
 use crate::files::Files;
 use crate::limits::{self, MIB};
 use crate::problems::{self, Kind};
@@ -87,8 +88,8 @@ impl Source {
         Ok(inputs)
     }
 
-    /// Checks every variant and fills in every default.
-    pub fn resolve(&self) -> Result<Plan, ExperimentError> {
+    /// Checks every variant and fills in every default. `algorithm.kind` must name one of `methods`.
+    pub fn resolve(&self, methods: &[MethodId]) -> Result<Plan, ExperimentError> {
         self.check_files()?;
         let draft = Draft::parse(self)?;
         let mut variants = vec![None; draft.sweep.count()];
@@ -121,10 +122,13 @@ impl Source {
                     &draft.table(index, "stop"),
                 )
                 .map_err(|error| draft.fault(index, error))?;
+                let method_revision = resolve::method_revision(&algorithm.kind, methods)
+                    .map_err(|error| draft.fault(index, error))?;
                 let variant = Variant {
                     values: draft.sweep.values(index),
                     problem: problems.len(),
                     algorithm,
+                    method_revision,
                     stop,
                 };
                 bytes += settings::write(&variant).to_string().len();
@@ -154,12 +158,12 @@ impl Source {
         {
             return Err(self.over(&format!("the input file {name} is"), limits::FILE_BYTES));
         }
-        match self.files.iter().map(|(name, content)| name.len() + content.len()).sum::<usize>()
-            > limits::SUBMISSION_BYTES
-        {
-            true => Err(self.over("the input files together are", limits::SUBMISSION_BYTES)),
-            false => Ok(()),
+        let bytes: usize =
+            self.files.iter().map(|(name, content)| name.len() + content.len()).sum();
+        if bytes > limits::SUBMISSION_BYTES {
+            return Err(self.over("the input files together are", limits::SUBMISSION_BYTES));
         }
+        Ok(())
     }
 
     fn over(&self, what: &str, limit: usize) -> ExperimentError {

@@ -1,5 +1,6 @@
 //! An experiment with every value resolved. The store keeps it, so later defaults change no run.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -38,7 +39,18 @@ pub struct Variant {
     /// An index into [`Plan::problems`].
     pub problem: usize,
     pub algorithm: Algorithm,
+    /// The revision of its method, which its runs keep to their end.
+    #[serde(default = "first_revision", skip_serializing_if = "is_first_revision")]
+    pub method_revision: u32,
     pub stop: Stop,
+}
+
+fn first_revision() -> u32 {
+    1
+}
+
+fn is_first_revision(revision: &u32) -> bool {
+    *revision == first_revision()
 }
 
 /// A problem's settings, and what can be known of it without building it again.
@@ -47,6 +59,8 @@ pub struct PlannedProblem {
     /// The resolved `[problem]` table.
     pub table: Value,
     pub requirement: Requirement,
+    #[serde(default, skip_serializing_if = "Features::is_empty")]
+    pub features: Features,
     pub direction: Direction,
     pub optimum: Option<f64>,
 }
@@ -69,7 +83,32 @@ impl fmt::Display for Requirement {
     }
 }
 
+/// The names of things that workers have learnt since the first release.
+pub type Features = BTreeSet<String>;
+
+/// All that a problem asks of a worker.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Need {
+    pub requirement: Requirement,
+    pub features: Features,
+}
+
+impl fmt::Display for Need {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.requirement.fmt(f)?;
+        if self.features.is_empty() {
+            return Ok(());
+        }
+        let features = Vec::from_iter(self.features.iter().map(String::as_str)).join(", ");
+        write!(f, ", and is of a release that has {features}")
+    }
+}
+
 impl PlannedProblem {
+    pub fn need(&self) -> Need {
+        Need { requirement: self.requirement.clone(), features: self.features.clone() }
+    }
+
     pub fn new(kind: &Kind, problem: &dyn Problem) -> Self {
         let mut table = json!({ "kind": kind.name });
         for (key, value) in problem.settings().as_object().into_iter().flatten() {
@@ -81,7 +120,8 @@ impl PlannedProblem {
             }
             Scorer::Custom(custom) => Requirement::Evaluator(custom.evaluator().to_owned()),
         };
-        Self { table, requirement, direction: problem.direction(), optimum: problem.optimum() }
+        let (direction, optimum) = (problem.direction(), problem.optimum());
+        Self { table, requirement, features: problem.worker_features(), direction, optimum }
     }
 }
 

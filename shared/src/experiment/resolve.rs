@@ -7,23 +7,21 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Variant, plain};
-use crate::algorithm::{Algorithm, Crossover, Mutation, Profile, Seeding, Selection};
+use crate::algorithm::{Algorithm, Crossover, MethodId, Mutation, Profile, Seeding, Selection};
 use crate::genome::bits;
 use crate::limits::{self, MIB};
 use crate::problems::Problem;
-use crate::settings::{self, SettingError, within};
+use crate::settings::{self, SettingError, did_you_mean, within};
 use crate::stop::Stop;
 
 pub(super) fn name(given: Option<&str>, label: &str) -> Result<String, SettingError> {
     let stem = Path::new(label).file_stem().and_then(|stem| stem.to_str()).unwrap_or("experiment");
     let name = given.unwrap_or(limits::clip(stem, limits::NAME_BYTES));
-    match (1..=limits::NAME_BYTES).contains(&name.len()) && !name.contains(char::is_control) {
-        true => Ok(name.to_owned()),
-        false => Err(SettingError::new(
-            "name",
-            format!("must be one line of 1 to {} bytes", limits::NAME_BYTES),
-        )),
+    if !(1..=limits::NAME_BYTES).contains(&name.len()) || name.contains(char::is_control) {
+        let cause = format!("must be one line of 1 to {} bytes", limits::NAME_BYTES);
+        return Err(SettingError::new("name", cause));
     }
+    Ok(name.to_owned())
 }
 
 /// The seeds in rising order.
@@ -150,18 +148,14 @@ fn check_population(problem: &dyn Problem, population: u32) -> Result<(), Settin
 
 fn check_operators(problem: &dyn Problem, algorithm: &Algorithm) -> Result<(), SettingError> {
     let space = problem.space();
-    let (own_seeding, own_mutation) = problem.own_operators();
-    suits("seeding", algorithm.seeding, [Seeding::Uniform].into_iter().chain(own_seeding))?;
-    suits(
-        "crossover",
-        algorithm.crossover,
-        Crossover::ALL.into_iter().filter(|each| each.suits(space)),
-    )?;
-    suits(
-        "mutation",
-        algorithm.mutation,
-        Mutation::ALL.into_iter().filter(|each| each.suits(space)).chain(own_mutation),
-    )?;
+    let own_seeding = problem.own_seeding().map(|name| Seeding::Own(name.to_owned()));
+    let own_mutation = problem.own_mutation().map(|name| Mutation::Own(name.to_owned()));
+    let seedings = [Seeding::Uniform].into_iter().chain(own_seeding);
+    let crossovers = Crossover::ALL.into_iter().filter(|each| each.suits(space));
+    let mutations = Mutation::COMMON.into_iter().filter(|each| each.suits(space));
+    suits("seeding", &algorithm.seeding, seedings, &[Seeding::Uniform])?;
+    suits("crossover", &algorithm.crossover, crossovers, &Crossover::ALL)?;
+    suits("mutation", &algorithm.mutation, mutations.chain(own_mutation), &Mutation::COMMON)?;
     match (algorithm.crossover, &algorithm.mask) {
         (Crossover::Mask, None) => {
             Err(SettingError::new("mask", "mask crossover needs a mask as long as the genome"))
@@ -173,20 +167,36 @@ fn check_operators(problem: &dyn Problem, algorithm: &Algorithm) -> Result<(), S
     }
 }
 
+/// `common` are the operators that belong to no problem. Any other name is a slip, or another
+/// problem's own.
 fn suits<T: PartialEq + Serialize>(
     key: &str,
-    chosen: T,
+    chosen: &T,
     suitable: impl Iterator<Item = T> + Clone,
+    common: &[T],
 ) -> Result<(), SettingError> {
-    if suitable.clone().any(|each| each == chosen) {
+    if suitable.clone().any(|each| each == *chosen) {
         return Ok(());
     }
-    let name = |operator: T| plain(&settings::write(&operator));
-    let names = suitable.map(name).collect::<Vec<_>>().join(", ");
-    Err(SettingError::new(
-        key,
-        format!("`{}` does not suit this problem's genome; these do: {names}", name(chosen)),
-    ))
+    let name = |operator: &T| plain(&settings::write(operator));
+    let (given, names) = (name(chosen), Vec::from_iter(suitable.map(|each| name(&each))));
+    let cause = if common.contains(chosen) {
+        format!("`{given}` does not suit this problem's genome; these do: {}", names.join(", "))
+    } else {
+        format!("unknown value `{given}`; {}", did_you_mean(&given, &names))
+    };
+    Err(SettingError::new(key, cause))
+}
+
+/// The newest revision of the method that `algorithm.kind` names.
+pub(super) fn method_revision(kind: &str, methods: &[MethodId]) -> Result<u32, SettingError> {
+    let revisions = methods.iter().filter(|method| method.name == kind);
+    revisions.map(|method| method.revision).max().ok_or_else(|| {
+        let mut names = Vec::from_iter(methods.iter().map(|method| method.name));
+        names.dedup();
+        let cause = format!("unknown value `{kind}`; {}", did_you_mean(kind, &names));
+        SettingError::new("algorithm.kind", cause)
+    })
 }
 
 fn stop(budget: Stop, given: &Value, population: u32) -> Result<Stop, SettingError> {
@@ -199,12 +209,13 @@ fn stop(budget: Stop, given: &Value, population: u32) -> Result<Stop, SettingErr
     match stop.evaluations {
         Some(evaluations) if evaluations < population.into() => Err(SettingError::new(
             "evaluations",
-            match replaced {
-                true => format!("{evaluations} are too few for one population of {population}"),
-                false => format!(
+            if replaced {
+                format!("{evaluations} are too few for one population of {population}")
+            } else {
+                format!(
                     "the profile's {evaluations} are too few for one population of {population}; \
                      set it, or stop.generations"
-                ),
+                )
             },
         )),
         _ => Ok(stop),

@@ -12,8 +12,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::algorithm::{Algorithm, Mutation, Profile, Seeding};
+use crate::algorithm::{Algorithm, Profile, Seeding};
 use crate::evaluator::Score;
+use crate::experiment::Features;
 use crate::files::Files;
 use crate::genome::{Space, specialise};
 use crate::random::Generator;
@@ -95,13 +96,24 @@ pub trait Problem: Send + Sync {
         None
     }
 
-    /// The seeding and the mutation that only this problem has.
-    fn own_operators(&self) -> (Option<Seeding>, Option<Mutation>) {
-        (None, None)
+    /// The name of a seeding that only this problem has.
+    fn own_seeding(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The name of a mutation that only this problem has.
+    fn own_mutation(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// What a worker must be able to do, beyond the first release, to score the problem. A problem
+    /// that uses a newer key names the feature here, and leaves the key out of its settings if unused.
+    fn worker_features(&self) -> Features {
+        Features::new()
     }
 
     /// Overwrites `genome` with a random legal one.
-    fn draw(&self, genome: &mut [u8], _seeding: Seeding, generator: &mut Generator) {
+    fn draw(&self, genome: &mut [u8], _seeding: &Seeding, generator: &mut Generator) {
         self.space().draw(genome, generator);
     }
 

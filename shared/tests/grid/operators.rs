@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::{build, genome, grid, map_text, score};
 
-fn drawn(problem: &dyn Problem, seeding: Seeding, generator: &mut Generator) -> Vec<u8> {
+fn drawn(problem: &dyn Problem, seeding: &Seeding, generator: &mut Generator) -> Vec<u8> {
     let mut genome = vec![0xFF; problem.space().stride()];
     problem.draw(&mut genome, seeding, generator);
     genome
@@ -49,7 +49,7 @@ proptest! {
     fn genomes_stay_valid_and_never_beat_the_optimum(seed: u64, moves in 1..70_usize) {
         let generator = &mut Generator::new(seed);
         let problem = random_grid(moves, generator);
-        for seeding in [Seeding::Uniform, Seeding::StraightRuns] {
+        for seeding in &[Seeding::Uniform, Seeding::Own("straight-runs".to_owned())] {
             let mut genome = drawn(&*problem, seeding, generator);
             for _ in 0..30 {
                 prop_assert_eq!(problem.check(&genome), Ok(()));
@@ -64,7 +64,7 @@ proptest! {
     fn a_mutant_owes_nothing_to_what_its_thread_did_before(seed: u64) {
         let generator = &mut Generator::new(seed);
         let problem = random_grid(60, generator);
-        let parent = drawn(&*problem, Seeding::Uniform, generator);
+        let parent = drawn(&*problem, &Seeding::Uniform, generator);
         let here = mutant(&*problem, &parent, seed);
         let fresh = std::thread::spawn(move || mutant(&*problem, &parent, seed));
         prop_assert_eq!(here, fresh.join().unwrap());
@@ -74,7 +74,8 @@ proptest! {
 #[test]
 fn seeded_runs_average_the_expected_length() {
     let problem = build(json!({ "moves": 50_000 }), "", "").unwrap();
-    let genome = drawn(&*problem, Seeding::StraightRuns, &mut Generator::new(1));
+    let genome =
+        drawn(&*problem, &Seeding::Own("straight-runs".to_owned()), &mut Generator::new(1));
     let details = problem.details(&genome, 0);
     let runs = details["moves"].as_array().unwrap().chunk_by(PartialEq::eq).count();
     // 1 to 16 moves, and one run in eight continues the one before.
@@ -87,7 +88,7 @@ fn the_goal_does_not_steer_a_mutation() {
     let [one, other] = [[0, 0], [40, 33]].map(|goal| grid(&rows, [20, 20], goal, 12));
     let mut changed = 0;
     for seed in 0..200 {
-        let parent = drawn(&*one, Seeding::Uniform, &mut Generator::new(seed));
+        let parent = drawn(&*one, &Seeding::Uniform, &mut Generator::new(seed));
         let child = mutant(&*one, &parent, seed);
         changed += usize::from(child != parent);
         assert_eq!(child, mutant(&*other, &parent, seed));

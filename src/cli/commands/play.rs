@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
-use evoherd_coordinator::evolution::{Recipe, Run};
+use evoherd_search::{METHODS, Recipe, Run};
 use evoherd_shared::algorithm::Profile;
+use evoherd_shared::experiment::Variant;
 use evoherd_shared::problems::Problem;
 use evoherd_shared::problems::tiletroop::{Move, Position, TileTroop, Weights, notation};
 use evoherd_shared::problems::tiletroop_match::{LEGEND, Rules};
@@ -78,8 +79,10 @@ impl Play {
 fn evolve(position: &Position, seed: u64) -> (Move, bool) {
     let problem = Arc::new(TileTroop::new(position.clone()).expect("a game's positions are legal"));
     let (algorithm, stop) = problem.profile(Profile::Published);
+    let variant =
+        Variant { values: Default::default(), problem: 0, algorithm, method_revision: 1, stop };
     let recipe =
-        Recipe::new(problem.clone(), algorithm, stop).expect("a profile suits its problem");
+        Recipe::new(problem.clone(), &variant, METHODS).expect("a profile suits its problem");
     let mut run = Run::new(Arc::new(recipe), seed);
     run.finish_with(&*problem);
     let tally = &run.checkpoint().tally;

@@ -39,14 +39,15 @@ fn a_broken_evaluator_costs_no_genome_a_try_and_gets_no_more_work() {
 
 #[test]
 fn many_samples_of_one_genome_are_one_genome_and_are_not_spent_on_a_broken_evaluator() {
-    let mut rig = Rig::with(CUSTOM, 1000);
+    let mut rig = Rig::new();
+    let (genomes, picks) = (Vec::from_iter(0..10).into(), (0..1000).map(|job| job / 100).collect());
+    rig.dispatcher.open_ticket(CUSTOM, Ticket { genomes, stride: 1, picks, seeds: Vec::new() });
     let worker = rig.join(1);
     let mut exits = 0;
     while let Some(sent) = rig.assign().pop() {
         let failures = vec![Failure { position: 0, message: String::new(), never_answered: true }];
         let answer = Answer { count: 1, failures, waited: Time::ZERO, busy: Time::ZERO };
-        let genome = |job: Job| u64::from(job.index / 100);
-        rig.dispatcher.handle_answer(worker, sent.batch, answer, rig.now, genome).unwrap();
+        rig.dispatcher.handle_answer(worker, sent.batch, answer, rig.now).unwrap();
         exits += 1;
     }
     assert_eq!((exits, rig.given_up()), (201, vec![]));
@@ -93,9 +94,10 @@ fn an_evaluator_that_has_answered_is_not_broken_in_whatever_order_that_is_heard(
         let mut rig = Rig::with(CUSTOM, 4);
         let worker = rig.join(4);
         for (position, sent) in rig.assign().iter().enumerate() {
-            match position == answered {
-                true => drop(rig.score(sent, 0.1)),
-                false => rig.fail(sent, true),
+            if position == answered {
+                rig.score(sent, 0.1);
+            } else {
+                rig.fail(sent, true);
             }
         }
         assert_eq!((rig.assign().len(), broken(&rig, worker)), (3, None));

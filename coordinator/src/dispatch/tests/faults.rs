@@ -62,7 +62,7 @@ fn only_the_first_answer_from_the_batchs_own_worker_counts() {
     let (_, other) = (rig.join(1), rig.join(1));
     let sent = rig.assign_one();
     assert_eq!(rig.score(&Sent { worker: other, ..sent.clone() }, 0.1), None);
-    assert_eq!(rig.score(&sent, 0.1).unwrap().spans[0].first(), Job { run: 0, index: 0 });
+    assert_eq!(rig.score(&sent, 0.1).unwrap().scored.len(), 1);
     assert_eq!(rig.score(&sent, 0.1), None);
     rig.fail(&sent, false);
     rig.dispatcher.handle_returned(sent.worker, sent.batch, rig.now);
@@ -75,7 +75,7 @@ fn an_answer_of_the_wrong_size_is_refused_and_loses_no_work() {
     let worker = rig.join(1);
     let batch = rig.assign_one().batch;
     let answer = Answer { count: 2, failures: Vec::new(), waited: Time::MAX, busy: Time::MAX };
-    let refusal = rig.dispatcher.handle_answer(worker, batch, answer, rig.now, |_| 0);
+    let refusal = rig.dispatcher.handle_answer(worker, batch, answer, rig.now);
     assert_eq!(refusal, Err(WrongSize { sent: 1, answered: 2 }));
     assert_eq!(rig.assign_one().indexes, [0]);
 }
@@ -101,7 +101,7 @@ fn tries_do_not_carry_over_to_the_next_generation() {
     let mut rig = Rig::new();
     rig.join(1);
     for _ in 0..3 {
-        rig.dispatcher.enqueue(CUSTOM, 0, 1);
+        rig.open(CUSTOM, 1);
         for _ in 0..2 {
             let sent = rig.assign_one();
             rig.fail(&sent, false);
@@ -177,7 +177,7 @@ fn a_suspect_waits_for_a_worker_to_empty_and_is_its_only_work() {
         rig.assign_one();
         rig.depart(worker);
     }
-    rig.dispatcher.enqueue(BUILT_IN, 0, 100);
+    rig.open(BUILT_IN, 100);
     let worker = rig.join(2);
     let [first, second] = rig.assign().try_into().unwrap();
     rig.wait(1, &[worker]);
@@ -218,7 +218,7 @@ fn a_draining_worker_gets_nothing_more_and_its_scores_count() {
 #[test]
 fn a_worker_gets_only_the_revisions_and_evaluators_that_it_offers() {
     let mut rig = Rig::with(BUILT_IN, 1);
-    rig.dispatcher.enqueue(CUSTOM, 0, 1);
+    rig.open(CUSTOM, 1);
     rig.join_offering(4, vec![grid(2), evaluator("game@2"), evaluator("grid")]);
     assert_eq!(rig.assign(), []);
     assert_eq!(rig.dispatcher.backlog().0, 2);
@@ -226,11 +226,12 @@ fn a_worker_gets_only_the_revisions_and_evaluators_that_it_offers() {
 
 #[test]
 fn a_closed_lanes_batch_is_withdrawn_and_keeps_its_slot_until_it_is_answered() {
-    let mut rig = Rig::with(CUSTOM, 5);
-    let worker = rig.join(1);
+    let mut rig = Rig::new();
+    let (ticket, worker) = (rig.open(CUSTOM, 5), rig.join(1));
     let sent = rig.assign_one();
+    rig.dispatcher.cancel(&[ticket]);
     rig.dispatcher.close_lane(CUSTOM);
-    rig.dispatcher.enqueue(BUILT_IN, 0, 1);
+    rig.open(BUILT_IN, 1);
     assert_eq!(rig.assign(), []);
     assert_eq!(rig.events, [Command::Withdraw { worker, batch: sent.batch }]);
     assert_eq!(rig.score(&sent, 0.1), None);

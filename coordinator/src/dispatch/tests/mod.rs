@@ -1,18 +1,22 @@
 mod evaluators;
 mod faults;
 mod sharing;
+mod tickets;
+
+use evoherd_shared::experiment::Requirement;
 
 use super::*;
 
 const BUILT_IN: LaneId = LaneId(1);
 const CUSTOM: LaneId = LaneId(2);
 
-fn grid(revision: u32) -> Requirement {
-    Requirement::BuiltIn { kind: "grid".to_owned(), revision }
+fn grid(revision: u32) -> Need {
+    let requirement = Requirement::BuiltIn { kind: "grid".to_owned(), revision };
+    Need { requirement, features: BTreeSet::new() }
 }
 
-fn evaluator(name: &str) -> Requirement {
-    Requirement::Evaluator(name.to_owned())
+fn evaluator(name: &str) -> Need {
+    Need { requirement: Requirement::Evaluator(name.to_owned()), features: BTreeSet::new() }
 }
 
 /// A dispatcher with a clock, and a lane of each kind. Its invariants are checked at every look.
@@ -42,17 +46,25 @@ impl Rig {
 
     fn with(lane: LaneId, count: u32) -> Self {
         let mut rig = Self::new();
-        rig.dispatcher.enqueue(lane, 0, count);
+        rig.open(lane, count);
         rig
+    }
+
+    /// Opens a ticket in which every job has a genome of its own.
+    fn open(&mut self, lane: LaneId, jobs: u32) -> TicketId {
+        let genomes = Vec::from_iter((0..jobs).map(u32::to_le_bytes)).into_flattened().into();
+        self.dispatcher.open_ticket(lane, Ticket { genomes, stride: 4, ..Ticket::default() })
     }
 
     fn join(&mut self, slots: u32) -> WorkerId {
         self.join_offering(slots, vec![grid(1), evaluator("game")])
     }
 
-    fn join_offering(&mut self, slots: u32, offers: Vec<Requirement>) -> WorkerId {
+    fn join_offering(&mut self, slots: u32, needs: Vec<Need>) -> WorkerId {
+        let requirements = needs.into_iter().map(|need| need.requirement).collect();
+        let offer = Offer { requirements, ..Offer::default() };
         self.workers += 1;
-        self.dispatcher.handle_join(WorkerId(self.workers), slots, offers, self.now);
+        self.dispatcher.handle_join(WorkerId(self.workers), slots, offer, self.now);
         WorkerId(self.workers)
     }
 
@@ -62,10 +74,10 @@ impl Rig {
 
     fn assign(&mut self) -> Vec<Sent> {
         self.dispatcher.assign(self.now);
-        simulation::check_books(&self.dispatcher);
+        self.dispatcher.check_books();
         let mut sent = Vec::new();
         for command in self.dispatcher.poll_commands() {
-            let Command::Send { worker, batch, lane, spans } = command else {
+            let Command::Send { worker, batch, lane, spans, .. } = command else {
                 self.events.push(command);
                 continue;
             };
@@ -93,13 +105,9 @@ impl Rig {
         }
     }
 
-    /// Every job has a genome of its own.
     fn reply(&mut self, sent: &Sent, failures: Vec<Failure>, busy: Duration) -> Option<Accepted> {
         let answer = Answer { count: sent.indexes.len(), failures, waited: Duration::ZERO, busy };
-        let fingerprint = |job: Job| job.index.into();
-        self.dispatcher
-            .handle_answer(sent.worker, sent.batch, answer, self.now, fingerprint)
-            .unwrap()
+        self.dispatcher.handle_answer(sent.worker, sent.batch, answer, self.now).unwrap()
     }
 
     /// Answers once each simulation has taken `cost` seconds.

@@ -1,13 +1,13 @@
 use super::super::assign::BATCH_BYTES;
 use super::*;
 
-const PLENTY: u32 = 1_000_000_000;
+const PLENTY: u32 = 1_000_000;
 
 /// The size that batches settle at on one slot.
 fn settled_size(cost: f64, bytes: usize) -> usize {
     let mut rig = Rig::new();
     rig.dispatcher.open_lane(LaneId(9), 9, grid(1), bytes);
-    rig.dispatcher.enqueue(LaneId(9), 0, PLENTY);
+    rig.open(LaneId(9), PLENTY);
     rig.join(1);
     let mut batches = vec![rig.assign_one()];
     assert_eq!(batches[0].indexes.len(), 1, "nothing is known of the cost yet");
@@ -39,7 +39,7 @@ fn slow_round_trips_lengthen_batches_only_while_there_is_plenty_of_work() {
         let waited = rig.now - sent_at;
         rig.now += busy + Duration::from_millis(30);
         let answer = Answer { count, failures: Vec::new(), waited, busy };
-        rig.dispatcher.handle_answer(sent.worker, sent.batch, answer, rig.now, |_| 0).unwrap();
+        rig.dispatcher.handle_answer(sent.worker, sent.batch, answer, rig.now).unwrap();
         sizes.push(sent.indexes.len());
         waiting.extend(rig.assign().into_iter().map(|sent| (sent, rig.now)));
     }
@@ -54,7 +54,7 @@ fn spread(cost: f64, count: u32) -> Vec<Sent> {
     }
     let first = rig.assign_one();
     rig.score(&first, cost);
-    rig.dispatcher.enqueue(BUILT_IN, 0, count);
+    rig.open(BUILT_IN, count);
     rig.assign()
 }
 
@@ -73,12 +73,12 @@ fn a_slot_gets_one_batch_ahead_of_brief_work_and_none_of_slow_work() {
 }
 
 #[test]
-fn a_batch_packs_the_genomes_of_many_runs() {
+fn a_batch_packs_the_genomes_of_many_tickets() {
     let mut rig = Rig::with(BUILT_IN, 1);
     rig.join(1);
     let first = rig.assign_one();
     rig.score(&first, 1e-7);
-    (0..5).for_each(|run| rig.dispatcher.enqueue(BUILT_IN, run, run));
+    (1..5).for_each(|jobs| _ = rig.open(BUILT_IN, jobs));
     assert_eq!(rig.assign_one().indexes, [0, 0, 1, 0, 1, 2, 0, 1, 2, 3]);
 }
 
@@ -108,8 +108,8 @@ fn assert_even(one: f64, other: f64) {
 fn experiments_get_equal_slot_time_whatever_their_costs_and_numbers_of_lanes() {
     let mut rig = Rig::with(BUILT_IN, PLENTY);
     rig.dispatcher.open_lane(LaneId(3), 1, grid(1), 8);
-    rig.dispatcher.enqueue(LaneId(3), 0, PLENTY);
-    rig.dispatcher.enqueue(CUSTOM, 0, PLENTY);
+    rig.open(LaneId(3), PLENTY);
+    rig.open(CUSTOM, PLENTY);
     rig.join(3);
     let used = serve(&mut rig, &mut Vec::new(), &[0.0, 0.05, 5.0, 0.05], 100);
     assert_even(used[1] + used[3], used[2]);
@@ -121,7 +121,7 @@ fn a_late_experiment_gets_its_share_at_once_and_no_more() {
     let (mut rig, running, costs) = (Rig::with(BUILT_IN, PLENTY), &mut Vec::new(), [0.1; 3]);
     rig.join(2);
     serve(&mut rig, running, &costs, 200);
-    rig.dispatcher.enqueue(CUSTOM, 0, PLENTY);
+    rig.open(CUSTOM, PLENTY);
     let used = serve(&mut rig, running, &costs, 10);
     assert_even(used[1], used[2]);
 }
@@ -129,12 +129,12 @@ fn a_late_experiment_gets_its_share_at_once_and_no_more() {
 #[test]
 fn an_experiment_that_had_no_worker_shuts_no_other_out_when_one_comes() {
     let (mut rig, running, costs) = (Rig::with(BUILT_IN, PLENTY), &mut Vec::new(), [0.1; 4]);
-    rig.dispatcher.enqueue(CUSTOM, 0, PLENTY);
+    rig.open(CUSTOM, PLENTY);
     rig.join_offering(8, vec![grid(1)]);
     serve(&mut rig, running, &costs, 50);
     rig.join_offering(1, vec![evaluator("game")]);
     rig.dispatcher.open_lane(LaneId(3), 3, evaluator("game"), 8);
-    rig.dispatcher.enqueue(LaneId(3), 0, PLENTY);
+    rig.open(LaneId(3), PLENTY);
     let used = serve(&mut rig, running, &costs, 20);
     assert_even(used[2], used[3]);
 }

@@ -48,7 +48,7 @@ impl Columns {
             }
             let problem = results.problem(index)?;
             let mut genome = vec![0; problem.space().stride()];
-            problem.draw(&mut genome, Seeding::Uniform, &mut Generator::new(0));
+            problem.draw(&mut genome, &Seeding::Uniform, &mut Generator::new(0));
             measures.extend(problem.measures(&genome));
             genes.extend(problem.space().names().iter().map(|name| (name.clone(), Value::Null)));
         }

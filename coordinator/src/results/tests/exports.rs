@@ -1,12 +1,13 @@
 use std::collections::HashSet;
 use std::io;
 
+use evoherd_search::{Descent, Generation, Origin, Population};
+use evoherd_shared::scores::{NO_VALUE, ScoreTable};
 use serde_json::json;
 
 use super::*;
-use crate::evolution::{Descent, FAILED, Generation};
 use crate::results::ResultsError;
-use crate::store::{Block, Individuals};
+use crate::store::{Individuals, Kept};
 
 const RUN: RunKey = RunKey { variant: 0, seed: 1 };
 
@@ -20,12 +21,16 @@ fn generation(best: f64) -> Generation {
     Generation { evaluations: 20, failures: 0, best_so_far, best, mean, worst, spread, diversity }
 }
 
+fn history(first: u64, rows: &[Generation]) -> Change {
+    Change::History { run: RUN, first, rows: rows.to_vec() }
+}
+
 #[test]
 fn generations_count_on_through_blocks_and_a_failed_figure_is_empty() {
     let mut store = Store::new(&format!("{ONEMAX}[sweep]\nalgorithm.kind = ['ga', 'random']"));
     store.commit([
-        Change::block(RUN, Block::History, 0, &[generation(4.0), generation(3.0)]),
-        Change::block(RUN, Block::History, 2, &[generation(FAILED)]),
+        history(0, &[generation(4.0), generation(3.0)]),
+        history(2, &[generation(NO_VALUE)]),
     ]);
     let expected = "\
 variant,algorithm.kind,seed,generation,evaluations,failures,best_so_far,best,mean,worst,spread,diversity
@@ -40,19 +45,20 @@ variant,algorithm.kind,seed,generation,evaluations,failures,best_so_far,best,mea
 #[test]
 fn lineage_shows_who_was_selected() {
     let mut store = Store::new("record = 'lineage'\n[problem]\nkind = 'onemax'\nbits = 2");
-    let individuals = |generation, descent: [(&str, [u32; 2]); 3]| {
-        let descent = descent.map(|(origin, parents)| -> Descent {
-            let fields =
-                json!({ "origin": origin, "parents": parents, "mutated": origin == "copy" });
-            serde_json::from_value(fields).unwrap()
-        });
-        let (genomes, fitness) = (vec![0x00, 0x40, 0xC0], vec![0.0, 1.0, FAILED]);
-        let all = Individuals { generation, genomes, fitness, descent: descent.into() };
-        Change::block(RUN, Block::Lineage, generation, &[all])
+    let individuals = |generation, descent: [(Origin, [u32; 2]); 3]| {
+        let descent =
+            descent.map(|(origin, pair)| Descent { origin, pair, mutated: origin == Origin::Copy });
+        let scores = ScoreTable::of_fitness([0.0, 1.0, NO_VALUE]);
+        let population = Population { genomes: vec![0x00, 0x40, 0xC0].into(), scores };
+        let generations = vec![Individuals { generation, population, descent: descent.into() }];
+        Change::Individuals { run: RUN, kept: Kept::Lineage, generations }
     };
     store.commit([
-        individuals(0, [("random", [0, 0]); 3]),
-        individuals(1, [("copy", [2, 2]), ("crossover", [1, 2]), ("crossover", [1, 1])]),
+        individuals(0, [(Origin::Random, [0, 0]); 3]),
+        individuals(
+            1,
+            [(Origin::Copy, [2, 2]), (Origin::Crossover, [1, 2]), (Origin::Crossover, [1, 1])],
+        ),
     ]);
     let expected = "\
 variant,seed,generation,index,genome,fitness,parents,origin,mutated,selected,children
@@ -122,7 +128,7 @@ fn a_summary_has_the_measures_of_its_middle_runs() {
 #[test]
 fn a_reader_that_leaves_ends_the_export() {
     let mut store = Store::new(&format!("record = 'lineage'\n{ONEMAX}"));
-    store.commit([Change::block(RUN, Block::History, 0, &[generation(1.0); 1000])]);
+    store.commit([history(0, &[generation(1.0); 1000])]);
     for table in [Table::Runs, Table::Summary, Table::Generations, Table::Lineage] {
         let mut full = io::Cursor::new([0; 10]);
         let ended = store.results(State::Paused).export(table, Format::Csv, &mut full);

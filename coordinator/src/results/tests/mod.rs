@@ -4,8 +4,7 @@ mod exports;
 mod outcomes;
 mod verdicts;
 
-use std::sync::Arc;
-
+use evoherd_search::{Best, METHODS, Tally, resolve};
 use evoherd_shared::experiment::{Plan, Source};
 use evoherd_shared::outcome::Outcome;
 use evoherd_shared::problems;
@@ -15,8 +14,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{Format, Results, Table};
-use crate::evolution::{Best, Checkpoint, Tally};
-use crate::store::{Change, RunKey, RunRecord, Writer};
+use crate::store::{Change, RunKey, RunRecord, Submitted, Writer};
 
 const ID: u64 = 7;
 const ONEMAX: &str = "[problem]\nkind = 'onemax'\nbits = 100\n[stop]\ngenerations = 9\n";
@@ -31,9 +29,10 @@ struct Store {
 impl Store {
     fn new(text: &str) -> Self {
         let source = Source { label: "test".into(), text: text.into(), ..Source::default() };
-        let (plan, folder) = (source.resolve().unwrap(), TempDir::new().unwrap());
+        let (plan, folder) = (resolve(&source, METHODS).unwrap(), TempDir::new().unwrap());
         let mut store = Self { writer: Writer::open(folder.path()).unwrap(), folder, plan };
-        store.commit([Change::Create { key: None, source, plan: Arc::new(store.plan.clone()) }]);
+        store
+            .commit([Change::Create { key: None, submitted: Submitted::new(source, &store.plan) }]);
         store
     }
 
@@ -46,14 +45,15 @@ impl Store {
     fn finished(&self, variant: u32, fitness: f64) -> RunRecord {
         let table = &self.plan.problem_of(variant as usize).table;
         let stride = problems::build(table, &Default::default()).unwrap().space().stride();
-        let scored = self.plan.variants[variant as usize].stop.budget(1);
+        let generations =
+            u64::from(self.plan.variants[variant as usize].stop.generations.unwrap()) + 1;
         let best = Some(Best { genome: vec![0; stride], fitness, generation: 3, retested: None });
         RunRecord {
             state: State::Finished,
             stopped_by: Some(StoppedBy::Generations),
             tally: Tally {
-                scored,
-                evaluations: scored * 20,
+                generations,
+                evaluations: generations * 20,
                 digest: 0xAB,
                 best,
                 ..Tally::default()
@@ -65,7 +65,8 @@ impl Store {
     /// Stores a variant's runs, from seed 1.
     fn put(&mut self, variant: u32, records: impl IntoIterator<Item = RunRecord>) {
         self.commit((1..).zip(records).map(|(seed, record)| {
-            Change::run(RunKey { variant, seed }, &record, &Checkpoint::default())
+            let (population, parts) = Default::default();
+            Change::Run { run: RunKey { variant, seed }, record, population, parts }
         }));
     }
 

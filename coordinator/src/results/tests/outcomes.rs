@@ -1,9 +1,12 @@
 use serde_json::json;
 
+use evoherd_search::Milestone;
+
 use super::*;
 use crate::results::ResultsError;
 use crate::results::RunId;
 use crate::store::FailureRecord;
+use crate::store::PlanText;
 
 #[test]
 fn a_run_that_has_not_ended_follows_its_experiment() {
@@ -31,7 +34,7 @@ fn more_generations_reopen_only_the_runs_that_generations_stopped() {
     let stalled = RunRecord { stopped_by: Some(StoppedBy::Stall), ..store.finished(0, 2.0) };
     store.put(0, [store.finished(0, 1.0), stalled]);
     let before = store.results(State::Finished);
-    store.commit([Change::Plan(Arc::new(store.plan.extended(Some(10), None).unwrap()))]);
+    store.commit([Change::Plan(PlanText::new(&store.plan.extended(Some(10), None).unwrap()))]);
 
     let Outcome { runs, summary, .. } = store.outcome(State::Paused);
     assert_eq!(column(&runs, "/state"), json!(["paused", "finished"]));
@@ -54,7 +57,8 @@ fn unsolved_runs_are_censored_and_not_dropped() {
     let runs = [(100.0, Some(2)), (80.0, None), (100.0, Some(6)), (90.0, None), (70.0, None)];
     let records = runs.map(|(fitness, solved_at)| {
         let mut record = store.finished(0, fitness);
-        record.tally.solved_at = solved_at.map(|generation| (generation, 20 * (generation + 1)));
+        record.tally.solved_at = solved_at
+            .map(|generation| Milestone { generation, evaluations: 20 * (generation + 1) });
         record
     });
     store.put(0, records);

@@ -22,7 +22,7 @@ use self::drive::{Lap, Outcome};
 use self::genes::Genes;
 use self::world::World;
 use super::{Kind, Problem, Scorer, Simulation};
-use crate::algorithm::{Algorithm, Crossover, Mutation, Profile, Seeding, Selection};
+use crate::algorithm::{Algorithm, Crossover, Mutation, Profile, Selection};
 use crate::evaluator::Score;
 use crate::files::Files;
 use crate::genome::Space;
@@ -31,6 +31,8 @@ use crate::settings::SettingError;
 use crate::stop::Stop;
 
 pub const KIND: Kind = Kind { name: "car", revision: 1, file_keys: &["track"], build };
+
+const ONE_GENE: &str = "one-gene";
 
 struct Car {
     world: World,
@@ -98,7 +100,7 @@ impl Problem for Car {
                     tournament_size: 2,
                     crossover: Crossover::Uniform,
                     crossover_rate: 0.9,
-                    mutation: Mutation::OneGene,
+                    mutation: Mutation::Own(ONE_GENE.to_owned()),
                     mutation_rate: 0.7,
                     elites: 1,
                     ..common
@@ -108,8 +110,8 @@ impl Problem for Car {
         }
     }
 
-    fn own_operators(&self) -> (Option<Seeding>, Option<Mutation>) {
-        (None, Some(Mutation::OneGene))
+    fn own_mutation(&self) -> Option<&'static str> {
+        Some(ONE_GENE)
     }
 
     fn mutate(&self, genome: &mut [u8], generator: &mut Generator) {

@@ -29,6 +29,9 @@ use crate::stop::Stop;
 
 pub const KIND: Kind = Kind { name: "grid", revision: 1, file_keys: &["map", "scenario"], build };
 
+const PATH: &str = "path";
+const STRAIGHT_RUNS: &str = "straight-runs";
+
 struct Grid {
     settings: Settings,
     space: Space,
@@ -82,11 +85,11 @@ impl Problem for Grid {
             Profile::Tuned => (
                 Algorithm {
                     population: 200,
-                    seeding: Seeding::StraightRuns,
+                    seeding: Seeding::Own(STRAIGHT_RUNS.to_owned()),
                     selection: Selection::Tournament,
                     tournament_size: 4,
                     crossover_rate: 0.1,
-                    mutation: Mutation::Path,
+                    mutation: Mutation::Own(PATH.to_owned()),
                     mutation_rate: 1.0,
                     elites: 1,
                     ..base
@@ -101,14 +104,18 @@ impl Problem for Grid {
         fits.then(|| self.course.fitness_on_arrival(Length::of(&self.shortest)))
     }
 
-    fn own_operators(&self) -> (Option<Seeding>, Option<Mutation>) {
-        (Some(Seeding::StraightRuns), Some(Mutation::Path))
+    fn own_seeding(&self) -> Option<&'static str> {
+        Some(STRAIGHT_RUNS)
     }
 
-    fn draw(&self, genome: &mut [u8], seeding: Seeding, generator: &mut Generator) {
+    fn own_mutation(&self) -> Option<&'static str> {
+        Some(PATH)
+    }
+
+    fn draw(&self, genome: &mut [u8], seeding: &Seeding, generator: &mut Generator) {
         match seeding {
             Seeding::Uniform => self.space.draw(genome, generator),
-            Seeding::StraightRuns => {
+            Seeding::Own(_) => {
                 operators::draw_straight_runs(genome, self.course.moves, generator);
             }
         }

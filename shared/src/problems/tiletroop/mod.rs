@@ -29,6 +29,8 @@ use crate::stop::Stop;
 
 pub const KIND: Kind = Kind { name: "tiletroop", revision: 1, file_keys: &[], build };
 
+const MOVE_TROOP: &str = "move-troop";
+
 /// With weights such as 0.1, two moves that tie can differ in their last bits.
 const ROUNDING: f64 = 1e-14;
 
@@ -118,7 +120,11 @@ impl Problem for TileTroop {
                 Stop::after_generations(30),
             ),
             Profile::Tuned => (
-                Algorithm { mutation: Mutation::MoveTroop, mutation_rate: 0.8, ..base },
+                Algorithm {
+                    mutation: Mutation::Own(MOVE_TROOP.to_owned()),
+                    mutation_rate: 0.8,
+                    ..base
+                },
                 Stop::after_evaluations(1000),
             ),
         }
@@ -128,11 +134,11 @@ impl Problem for TileTroop {
         Some(self.optimum)
     }
 
-    fn own_operators(&self) -> (Option<Seeding>, Option<Mutation>) {
-        (None, Some(Mutation::MoveTroop))
+    fn own_mutation(&self) -> Option<&'static str> {
+        Some(MOVE_TROOP)
     }
 
-    fn draw(&self, genome: &mut [u8], _: Seeding, generator: &mut Generator) {
+    fn draw(&self, genome: &mut [u8], _: &Seeding, generator: &mut Generator) {
         pack(self.moves.draw(generator), genome);
     }
 

@@ -50,9 +50,10 @@ pub(super) fn mutate_path(course: &Course, genome: &mut [u8], generator: &mut Ge
             cell = cell.after(step);
             draft.path.push(cell);
         });
-        match walk.has_arrived() {
-            true => draft.reroute(map, course.moves, generator),
-            false => draft.regrow(map, course.moves, generator),
+        if walk.has_arrived() {
+            draft.reroute(map, course.moves, generator);
+        } else {
+            draft.regrow(map, course.moves, generator);
         }
         let steps = draft.path.windows(2).map(|pair| Move::between(pair[0], pair[1]));
         pack(genome, steps.take(course.moves));

@@ -43,9 +43,10 @@ fn push_line(
 ) -> bool {
     let (east, south) = (to.x - from.x, to.y - from.y);
     let diagonal = Move::with_signs(east, south);
-    let straight = match east.abs() > south.abs() {
-        true => Move::with_signs(east, 0),
-        false => Move::with_signs(0, south),
+    let straight = if east.abs() > south.abs() {
+        Move::with_signs(east, 0)
+    } else {
+        Move::with_signs(0, south)
     };
     let length = from.distance(to);
     let steps = length.straight + length.diagonal;

@@ -1,0 +1,76 @@
+//! One problem of one experiment, ready for runs and for workers.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use evoherd_proto::v1;
+use evoherd_shared::experiment::{Need, Plan};
+use evoherd_shared::files::Files;
+use evoherd_shared::problems::{self, Kind, Problem};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::store::Reader;
+
+pub(super) struct BuiltProblem {
+    pub(super) problem: Arc<dyn Problem>,
+    pub(super) need: Need,
+    pub(super) can_replay: bool,
+    /// What a worker is sent before its first batch, but for the id, which is the lane's.
+    pub(super) definition: v1::Problem,
+    /// The content of each of its files, by hash.
+    pub(super) files: BTreeMap<String, Bytes>,
+}
+
+/// An experiment's input files, each read and hashed once for all the problems that name it.
+pub(super) struct FileShelf<'a> {
+    reader: &'a Reader,
+    experiment: u64,
+    read: BTreeMap<String, (String, Arc<[u8]>)>,
+}
+
+impl BuiltProblem {
+    pub(super) fn new(
+        plan: &Plan,
+        index: usize,
+        shelf: &mut FileShelf<'_>,
+    ) -> Result<Self, String> {
+        let planned = &plan.problems[index];
+        let kind = Kind::of(&planned.table).map_err(|error| error.to_string())?;
+        let (mut named, mut files) = (Files::default(), BTreeMap::new());
+        let mut definition = v1::Problem::default();
+        for name in kind.file_names(&planned.table) {
+            let (hash, content) = shelf.get(name)?;
+            named.insert(name, content.clone());
+            files.insert(hash.clone(), Bytes::from_owner(content.clone()));
+            definition.files.insert(name.to_owned(), hash.clone());
+        }
+        let problem = problems::build(&planned.table, &named).map_err(|error| error.to_string())?;
+        let space = problem.space();
+        definition.settings_json = planned.table.to_string();
+        definition.packing = v1::Packing::from(space).into();
+        (definition.length, definition.stride) = (space.length() as u32, space.stride() as u32);
+        let can_replay = problem.replay(&[]).is_some();
+        Ok(Self { problem, need: planned.need(), can_replay, definition, files })
+    }
+
+    /// What one simulation adds to a batch.
+    pub(super) fn simulation_bytes(&self) -> usize {
+        self.problem.space().stride() + self.problem.noise().map_or(0, |_| 5)
+    }
+}
+
+impl<'a> FileShelf<'a> {
+    pub(super) fn new(reader: &'a Reader, experiment: u64) -> Self {
+        Self { reader, experiment, read: BTreeMap::new() }
+    }
+
+    fn get(&mut self, name: &str) -> Result<&(String, Arc<[u8]>), String> {
+        if !self.read.contains_key(name) {
+            let content =
+                self.reader.file(self.experiment, name).map_err(|error| error.to_string())?;
+            self.read.insert(name.to_owned(), (format!("{:032x}", xxh3_128(&content)), content));
+        }
+        Ok(&self.read[name])
+    }
+}

@@ -1,0 +1,72 @@
+//! The engine's end of one worker's stream.
+
+use std::collections::BTreeMap;
+
+use evoherd_proto::v1;
+use evoherd_proto::v1::work_response::Message;
+use evoherd_shared::limits::MIB;
+
+use super::Applicant;
+use crate::dispatch::{LaneId, Time, WorkerId};
+use crate::engine::built_problem::BuiltProblem;
+use crate::engine::effects::{Effects, Stuck};
+
+pub(super) struct Link {
+    id: WorkerId,
+    pub(super) worker: Applicant,
+    pub(super) joined: Time,
+    pub(super) simulations: u64,
+    pub(super) slot_seconds: f64,
+    /// The problems that it has been sent, each with the hashes of its files.
+    known: BTreeMap<LaneId, Vec<String>>,
+}
+
+impl Link {
+    pub(super) fn new(id: WorkerId, worker: Applicant, joined: Time) -> Self {
+        Self { id, worker, joined, simulations: 0, slot_seconds: 0.0, known: BTreeMap::new() }
+    }
+
+    /// Sends a problem and its files, unless the worker has them.
+    pub(super) fn introduce(
+        &mut self,
+        lane: LaneId,
+        problem: &BuiltProblem,
+        effects: &mut impl Effects,
+    ) -> Result<(), Stuck> {
+        if self.known.contains_key(&lane) {
+            return Ok(());
+        }
+        for (hash, content) in problem.files.iter().filter(|(hash, _)| !self.has_file(hash)) {
+            for start in (0..content.len().max(1)).step_by(MIB) {
+                let data = content.slice(start..content.len().min(start + MIB));
+                let chunk = v1::FileChunk { hash: hash.clone(), data };
+                effects.send(self.id, Message::FileChunk(chunk))?;
+            }
+        }
+        self.known.insert(lane, problem.files.keys().cloned().collect());
+        let definition = v1::Problem { id: lane.0, ..problem.definition.clone() };
+        effects.send(self.id, Message::Problem(definition))
+    }
+
+    pub(super) fn forget(
+        &mut self,
+        lanes: &[LaneId],
+        effects: &mut impl Effects,
+    ) -> Result<(), Stuck> {
+        let mut forget = v1::Forget::default();
+        for lane in lanes {
+            if let Some(hashes) = self.known.remove(lane) {
+                forget.problem_ids.push(lane.0);
+                forget.file_hashes.extend(hashes.into_iter().filter(|hash| !self.has_file(hash)));
+            }
+        }
+        if forget.problem_ids.is_empty() {
+            return Ok(());
+        }
+        effects.send(self.id, Message::Forget(forget))
+    }
+
+    fn has_file(&self, hash: &String) -> bool {
+        self.known.values().any(|hashes| hashes.contains(hash))
+    }
+}

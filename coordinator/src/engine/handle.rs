@@ -1,0 +1,184 @@
+//! What other threads hold of the engine.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::{Duration, SystemTime};
+
+use evoherd_shared::status::{ExperimentRef, Progress, Steer, WorkerStatus};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio_util::sync::CancellationToken;
+
+use super::effects::{CallId, Event, Request, Submission};
+use super::threads::{Driver, INPUTS, Input, Stream};
+use super::{Applicant, Cluster, Heard, Refusal, Timeline};
+use crate::dispatch::WorkerId;
+use crate::store::{StoreError, Submitted};
+use crate::{Mode, Settings};
+
+const TICK: Duration = Duration::from_millis(100);
+
+/// A handle to the engine's thread.
+#[derive(Clone)]
+pub struct Engine {
+    inputs: mpsc::Sender<Input>,
+    folder: Arc<PathBuf>,
+    mode: Mode,
+}
+
+/// Dropping it saves everything and ends the thread.
+pub(crate) struct EngineThread {
+    stop: CancellationToken,
+    inputs: mpsc::Sender<Input>,
+    thread: Option<JoinHandle<Result<(), StoreError>>>,
+}
+
+impl Engine {
+    /// Opens the store, which blocks. `url` is recorded as the folder's owner.
+    pub(crate) fn start(
+        settings: &Settings,
+        url: &str,
+    ) -> Result<(Self, EngineThread), StoreError> {
+        let (inputs, inbox) = mpsc::channel(INPUTS);
+        let driver = Driver::open(settings, url, &inputs)?;
+        let stop = CancellationToken::new();
+        let stopped = stop.clone();
+        let thread = std::thread::Builder::new()
+            .name("engine".to_owned())
+            .spawn(move || driver.run(inbox, &stopped))
+            .map_err(|error| StoreError::Folder(settings.folder.clone(), error))?;
+        let folder = settings.folder.clone().into();
+        let engine = Self { inputs: inputs.clone(), folder, mode: settings.mode };
+        Ok((engine, EngineThread { stop, inputs, thread: Some(thread) }))
+    }
+
+    /// Gives the engine its sense of time. It ends when the engine does.
+    pub(crate) async fn tick(&self) {
+        while tokio::time::timeout(TICK, self.inputs.closed()).await.is_err() {
+            let _ = self.tell(Event::Tick).await;
+        }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    /// A `key` that was used before gives that experiment instead.
+    pub(crate) async fn submit(
+        &self,
+        key: Option<String>,
+        submitted: Submitted,
+    ) -> Result<Progress, Refusal> {
+        let created = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs());
+        let submission = Box::new(Submission { key, submitted, created });
+        self.ask(move |call| Event::Submitted(call, submission)).await
+    }
+
+    pub async fn steer(
+        &self,
+        experiment: ExperimentRef,
+        steer: Steer,
+    ) -> Result<Progress, Refusal> {
+        self.ask(move |call| Event::Requested(call, experiment, Request::Steer(steer))).await
+    }
+
+    /// Oldest first.
+    pub async fn experiments(&self) -> Result<Vec<Progress>, Refusal> {
+        self.call(|driver| driver.refresh().map(|()| driver.reactor.experiments())).await?
+    }
+
+    /// The store may be a second behind it.
+    pub async fn progress(&self, experiment: ExperimentRef) -> Result<Progress, Refusal> {
+        Ok(self.watch(experiment).await?.borrow().clone())
+    }
+
+    /// The progress, once the store has caught up with it.
+    pub async fn saved(&self, experiment: ExperimentRef) -> Result<Progress, Refusal> {
+        self.ask(move |call| Event::Requested(call, experiment, Request::Save)).await
+    }
+
+    pub(crate) async fn watch(
+        &self,
+        experiment: ExperimentRef,
+    ) -> Result<watch::Receiver<Progress>, Refusal> {
+        self.call(move |driver| driver.watch(experiment)).await?
+    }
+
+    pub async fn workers(&self) -> Result<Vec<WorkerStatus>, Refusal> {
+        self.call(|driver| driver.reactor.workers(driver.now())).await
+    }
+
+    pub async fn cluster(&self) -> Result<Cluster, Refusal> {
+        self.call(|driver| driver.reactor.cluster(driver.now())).await
+    }
+
+    pub async fn timeline(&self) -> Result<Timeline, Refusal> {
+        self.call(|driver| driver.reactor.timeline(driver.now())).await
+    }
+
+    pub(crate) async fn join(
+        &self,
+        applicant: Applicant,
+        stream: Stream,
+    ) -> Result<WorkerId, Refusal> {
+        self.call(move |driver| driver.join(applicant, stream)).await?
+    }
+
+    pub(crate) async fn hear(&self, worker: WorkerId, heard: Heard) -> Result<(), Refusal> {
+        self.tell(Event::Heard(worker, heard)).await
+    }
+
+    pub(crate) async fn leave(&self, worker: WorkerId) {
+        let _ = self.tell(Event::Left(worker)).await;
+    }
+
+    async fn tell(&self, event: Event) -> Result<(), Refusal> {
+        self.inputs.send(Input::Event(event)).await.map_err(|_| Refusal::Stopped)
+    }
+
+    /// Gives the engine an event, and waits for its reply, which may wait for the disk.
+    async fn ask(
+        &self,
+        event: impl FnOnce(CallId) -> Event + Send + 'static,
+    ) -> Result<Progress, Refusal> {
+        let (reply, answer) = oneshot::channel();
+        self.call(move |driver| driver.ask(reply, event)).await?;
+        answer.await.map_err(|_| Refusal::Stopped)?
+    }
+
+    async fn call<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&mut Driver) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (reply, answer) = oneshot::channel();
+        let input = Input::Call(Box::new(move |driver| drop(reply.send(call(driver)))));
+        self.inputs.send(input).await.map_err(|_| Refusal::Stopped)?;
+        answer.await.map_err(|_| Refusal::Stopped)
+    }
+}
+
+impl EngineThread {
+    /// Blocks until everything is saved.
+    pub(crate) fn stop(&mut self) -> Result<(), StoreError> {
+        self.stop.cancel();
+        // If the queue is full, the engine is awake already.
+        let _ = self.inputs.try_send(Input::Event(Event::Tick));
+        match self.thread.take().map(JoinHandle::join) {
+            Some(Ok(saved)) => saved,
+            Some(Err(_)) => Err(StoreError::Stopped),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Drop for EngineThread {
+    fn drop(&mut self) {
+        if let Err(error) = self.stop() {
+            tracing::error!(%error, "the last changes were not saved");
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! What each active experiment has done and cost.
+
+use std::collections::BTreeMap;
+
+use evoherd_shared::status::{Progress, State};
+
+use super::Totals;
+use super::runs::Step;
+use crate::dispatch::Time;
+use crate::store::{RunKey, RunRecord};
+
+/// An experiment is active, which is waiting or running, exactly while it has an account here.
+#[derive(Default)]
+pub(super) struct Ledger {
+    accounts: BTreeMap<u64, Account>,
+    totals: Totals,
+}
+
+struct Account {
+    /// Its counts of runs and evaluations are stale: those are in `standing`.
+    progress: Progress,
+    standing: Standing,
+    /// When the time was last added to its usage.
+    counted_to: Time,
+    /// Why it must pause, though it has runs left.
+    halted: Option<String>,
+}
+
+/// What an experiment's runs come to.
+#[derive(Default)]
+pub(super) struct Standing {
+    runs: u64,
+    runs_ended: u64,
+    runs_failed: u64,
+    evaluations: u64,
+    failures: u64,
+    /// The message of the failed run that is first in order.
+    first_failure: Option<(RunKey, String)>,
+}
+
+impl Standing {
+    pub(super) fn new(runs: u64) -> Self {
+        Self { runs, ..Self::default() }
+    }
+
+    pub(super) fn count_evaluations(&mut self, evaluations: u64, failures: u64) {
+        self.evaluations += evaluations;
+        self.failures += failures;
+    }
+
+    pub(super) fn count_ended(&mut self, key: RunKey, record: &RunRecord) {
+        self.runs_ended += 1;
+        if record.state == State::Failed {
+            self.runs_failed += 1;
+            if self.first_failure.as_ref().is_none_or(|(first, _)| key < *first) {
+                self.first_failure = Some((key, record.message.clone().unwrap_or_default()));
+            }
+        }
+    }
+}
+
+impl Ledger {
+    pub(super) fn open(&mut self, progress: Progress, standing: Standing, now: Time) {
+        let account = Account { progress, standing, counted_to: now, halted: None };
+        let earlier = self.accounts.insert(account.progress.id, account);
+        assert!(earlier.is_none(), "an experiment was made active twice");
+    }
+
+    pub(super) fn close(&mut self, id: u64) {
+        self.accounts.remove(&id).expect("the experiment is active");
+    }
+
+    pub(super) fn is_active(&self, id: u64) -> bool {
+        self.accounts.contains_key(&id)
+    }
+
+    pub(super) fn active(&self) -> impl ExactSizeIterator<Item = u64> {
+        self.accounts.keys().copied()
+    }
+
+    /// Of these, only the counts of evaluations and simulations are the ledger's.
+    pub(super) fn totals(&self) -> Totals {
+        self.totals
+    }
+
+    pub(super) fn count_step(&mut self, id: u64, step: &Step) {
+        self.account(id).standing.count_evaluations(step.evaluations, step.failures);
+        self.totals.generations += step.generations;
+        self.totals.evaluations += step.evaluations;
+        self.totals.failures += step.failures;
+    }
+
+    pub(super) fn count_ended(&mut self, id: u64, key: RunKey, record: &RunRecord) {
+        self.account(id).standing.count_ended(key, record);
+    }
+
+    pub(super) fn count_cache_hits(&mut self, id: u64, hits: u64) {
+        self.account(id).progress.usage.cache_hits += hits;
+        self.totals.cache_hits += hits;
+    }
+
+    pub(super) fn count_simulations(&mut self, id: u64, simulations: u64, slot_seconds: f64) {
+        let usage = &mut self.account(id).progress.usage;
+        usage.simulations += simulations;
+        usage.slot_seconds += slot_seconds;
+        self.totals.simulations += simulations;
+        self.totals.slot_seconds += slot_seconds;
+    }
+
+    pub(super) fn count_retries(&mut self, id: u64, retries: u64) {
+        self.account(id).progress.usage.retries += retries;
+        self.totals.retries += retries;
+    }
+
+    /// Its progress, with the clock brought up to date. `parts_done` is the sum, over the runs that
+    /// have not ended, of the share of its budget that each has used.
+    pub(super) fn progress(&mut self, id: u64, parts_done: f64, now: Time) -> Progress {
+        let Account { progress, standing, counted_to, .. } = self.account(id);
+        progress.usage.seconds +=
+            now.saturating_sub(std::mem::replace(counted_to, now)).as_secs_f64();
+        let Standing { runs, runs_ended, evaluations, failures, .. } = *standing;
+        let done = ((runs_ended as f64 + parts_done) / runs as f64).clamp(0.0, 1.0);
+        Progress { runs, runs_ended, evaluations, failures, done, ..progress.clone() }
+    }
+
+    pub(super) fn halt(&mut self, id: u64, message: String) {
+        self.account(id).halted = Some(message);
+    }
+
+    /// Whether it is active, and has not been halted.
+    pub(super) fn goes_on(&self, id: u64) -> bool {
+        self.accounts.get(&id).is_some_and(|account| account.halted.is_none())
+    }
+
+    /// Its last state and message, once every run has ended or it has been halted.
+    pub(super) fn ending(&self, id: u64) -> Option<(State, String)> {
+        let Account { standing, halted, .. } = &self.accounts[&id];
+        if let Some(message) = halted {
+            return Some((State::Paused, message.clone()));
+        }
+        let Standing { runs, runs_ended, runs_failed, first_failure, .. } = standing;
+        (runs_ended == runs).then(|| match first_failure {
+            None => (State::Finished, String::new()),
+            Some((_, message)) if *runs == 1 => (State::Failed, message.clone()),
+            Some((_, message)) => (
+                State::Failed,
+                format!("{runs_failed} of {runs} runs failed; in the first, {message}"),
+            ),
+        })
+    }
+
+    fn account(&mut self, id: u64) -> &mut Account {
+        self.accounts.get_mut(&id).expect("the experiment is active")
+    }
+}

@@ -1,0 +1,211 @@
+//! Applies events to the engine's owners, and passes news between them.
+//!
+//! It has no clock, thread or store: the time comes with each event, and all else leaves through
+//! [`Effects`]. No handler calls back into another. Each only marks the experiments that may have
+//! something to do, and [`Reactor::follow_up`] then does it.
+
+mod breeding;
+mod requests;
+mod saving;
+mod transitions;
+mod views;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use evoherd_shared::status::State;
+
+use super::Limits;
+use super::admission::Admission;
+use super::catalogue::{Catalogue, Listing};
+use super::chores::Done;
+use super::effects::{Effects, Event};
+use super::fleet::{Fleet, News, Report};
+use super::ledger::Ledger;
+use super::runs::Runs;
+use super::saver::{Saver, WriteId};
+use crate::Mode;
+use crate::dispatch::Time;
+use crate::store::StoreError;
+
+pub(super) struct Reactor<E> {
+    catalogue: Catalogue,
+    ledger: Ledger,
+    admission: Admission,
+    runs: Runs,
+    fleet: Fleet,
+    saver: Saver,
+    effects: E,
+    setup: Setup,
+    now: Time,
+    /// The experiments that may have a call to take, runs to start, or reached their end.
+    marked: BTreeSet<u64>,
+    /// Experiments whose evicted runs cannot start again until this write has ended.
+    evicted: BTreeMap<u64, WriteId>,
+    /// The one experiment of an embedded coordinator, once it is known.
+    served: Option<u64>,
+    life: Life,
+}
+
+/// What stays the same for as long as a coordinator runs.
+#[derive(Clone, Copy)]
+pub(super) struct Setup {
+    pub(super) mode: Mode,
+    pub(super) limits: Limits,
+    /// How many runs [`Effects::step_runs`] steps at once.
+    pub(super) breeding_threads: usize,
+}
+
+enum Life {
+    Running,
+    /// It starts nothing new, but an embedded experiment is still in a transition.
+    Stopping,
+    /// Everything has been given to the saver. This is the first fault since.
+    Saving(Option<StoreError>),
+}
+
+impl<E: Effects> Reactor<E> {
+    /// Goes on with what was waiting or running when the last coordinator ended.
+    pub(super) fn new(setup: Setup, listing: Listing, effects: E, now: Time) -> Self {
+        let mut reactor = Self {
+            catalogue: Catalogue::default(),
+            ledger: Ledger::default(),
+            admission: Admission::new(setup.limits),
+            runs: Runs::new(setup.limits),
+            fleet: Fleet::default(),
+            saver: Saver::default(),
+            effects,
+            setup,
+            now,
+            marked: BTreeSet::new(),
+            evicted: BTreeMap::new(),
+            served: None,
+            life: Life::Running,
+        };
+        reactor.relist(listing);
+        if setup.mode == Mode::Serve {
+            Vec::from_iter(reactor.catalogue.claimants())
+                .into_iter()
+                .for_each(|id| reactor.load(id, None));
+        }
+        reactor
+    }
+
+    pub(super) fn effects(&mut self) -> &mut E {
+        &mut self.effects
+    }
+
+    /// Another process may write the folder that a read-only coordinator shows.
+    pub(super) fn relist(&mut self, listing: Listing) {
+        self.catalogue.relist(listing, &mut self.effects);
+    }
+
+    pub(super) fn handle(&mut self, event: Event, now: Time) {
+        self.now = now;
+        match event {
+            Event::Tick => self.handle_tick(),
+            Event::Joined(id, applicant) => {
+                self.fleet.handle_join(id, applicant, now, &mut self.effects);
+                self.marked.extend(self.ledger.active());
+            }
+            Event::Heard(id, heard) => self.fleet.handle_message(id, heard, now, &mut self.effects),
+            Event::Left(id) => self.fleet.handle_departure(id, now, &mut self.effects),
+            Event::Submitted(call, submission) => self.handle_submission(call, *submission),
+            Event::Requested(call, experiment, request) => {
+                self.handle_request(call, experiment, request);
+            }
+            Event::Written(Ok(took)) => self.handle_written(took),
+            Event::Written(Err(error)) => self.handle_unwritten(error),
+            Event::Done(id, Done::Loaded(loaded)) => self.handle_loaded(id, loaded),
+            Event::Done(id, Done::Extended(plan)) => self.handle_extended(id, plan),
+            Event::Done(id, Done::Prepared(prepared)) => self.handle_prepared(id, prepared),
+            Event::Done(_, Done::Discarded) => {}
+            Event::Stop if self.is_running() => self.life = Life::Stopping,
+            Event::Stop => {}
+        }
+        self.take_reports();
+    }
+
+    /// Does what the events have made possible. Call it after those that have arrived, and again
+    /// for as long as [`Reactor::has_work`].
+    pub(super) fn work(&mut self, now: Time) {
+        self.now = now;
+        self.follow_up();
+        if self.is_running() {
+            self.breed_and_assign();
+            self.follow_up();
+            self.save_if_due();
+        } else {
+            self.save_for_stop();
+        }
+        self.take_reports();
+        self.saver.start_next(&mut self.effects);
+    }
+
+    pub(super) fn has_work(&self) -> bool {
+        self.is_running() && self.can_breed()
+    }
+
+    /// How the last changes were saved, once it has stopped.
+    pub(super) fn poll_stopped(&mut self) -> Option<Result<(), StoreError>> {
+        match &mut self.life {
+            Life::Saving(fault) if self.saver.is_idle() => Some(fault.take().map_or(Ok(()), Err)),
+            _ => None,
+        }
+    }
+
+    fn is_running(&self) -> bool {
+        matches!(self.life, Life::Running)
+    }
+
+    fn handle_tick(&mut self) {
+        self.fleet.handle_tick(self.now, &mut self.effects);
+        self.take_reports();
+        if self.is_running() {
+            self.evict_unserved();
+            self.fail_if_hopeless();
+        }
+        self.publish(self.ledger.active().collect());
+        self.marked.extend(self.ledger.active());
+    }
+
+    /// Passes the fleet's news on to the runs and the ledger.
+    fn take_reports(&mut self) {
+        for Report { experiment, lane, news } in self.fleet.take_reports() {
+            match news {
+                News::Scored { scored, answer, simulations, trip } => {
+                    self.runs.enter(lane, &scored, &answer, trip);
+                    self.ledger.count_simulations(experiment, simulations, trip.busy);
+                }
+                News::GivenUp(job, message) => self.runs.give_up(job, message),
+                News::Retried(count) => self.ledger.count_retries(experiment, count.into()),
+            }
+        }
+    }
+
+    fn follow_up(&mut self) {
+        if !self.marked.is_empty() {
+            // Whatever marked an experiment may have released memory.
+            self.marked.extend(self.admission.first_in_lines());
+        }
+        while let Some(id) = self.marked.pop_first() {
+            // An end goes before waiting calls, or a stream of them could put it off for ever.
+            self.finish_if_ended(id, None);
+            while let Some((call, request)) = self.catalogue.next_call(id) {
+                self.take_call(id, call, request);
+            }
+            if self.is_running() && self.ledger.goes_on(id) && !self.evicted.contains_key(&id) {
+                let chore = self.admission.next_chore(id, self.fleet.capacity());
+                chore.into_iter().for_each(|chore| self.effects.start_chore(id, chore));
+            }
+        }
+    }
+
+    /// Nobody comes to mend an embedded run whose evaluator is broken wherever it is offered.
+    fn fail_if_hopeless(&mut self) {
+        let Some(id) = self.served.filter(|id| self.is_free_to_close(*id)) else { return };
+        let cause = self.admission.needs(id).find_map(|need| self.fleet.broken_everywhere(need));
+        if let Some(message) = cause {
+            self.close(id, State::Failed, message, None);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! How the experiments and the cluster stand.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use evoherd_shared::status::{ExperimentRef, Progress, State, WorkerStatus};
+
+use super::Reactor;
+use crate::dispatch::Time;
+use crate::engine::effects::Effects;
+use crate::engine::{Cluster, Refusal, Timeline};
+
+const STATES: [State; 6] = [
+    State::Waiting,
+    State::Running,
+    State::Paused,
+    State::Finished,
+    State::Failed,
+    State::Cancelled,
+];
+
+impl<E: Effects> Reactor<E> {
+    /// Oldest first.
+    pub(in crate::engine) fn experiments(&self) -> Vec<Progress> {
+        self.catalogue.all_shown().cloned().collect()
+    }
+
+    pub(in crate::engine) fn find(&self, experiment: ExperimentRef) -> Result<&Progress, Refusal> {
+        self.catalogue.find(experiment)
+    }
+
+    pub(in crate::engine) fn workers(&self, now: Time) -> Vec<WorkerStatus> {
+        self.fleet.statuses(now)
+    }
+
+    pub(in crate::engine) fn timeline(&self, now: Time) -> Timeline {
+        self.fleet.timeline(now)
+    }
+
+    pub(in crate::engine) fn cluster(&self, now: Time) -> Cluster {
+        let count = |state| self.catalogue.all_shown().filter(|each| each.state == state).count();
+        let mut cluster = Cluster {
+            seconds: now.as_secs_f64(),
+            active_runs: self.runs.len() as u64,
+            waiting_runs: self.admission.pending_runs() as u64,
+            experiments: STATES.map(|state| (state, count(state) as u64)).to_vec(),
+            totals: self.ledger.totals(),
+            ..Cluster::default()
+        };
+        (cluster.totals.commits, cluster.totals.commit_seconds) = self.saver.commits();
+        self.fleet.describe(&mut cluster);
+        cluster
+    }
+
+    /// Tells watchers how these active experiments stand.
+    pub(super) fn publish(&mut self, ids: BTreeSet<u64>) {
+        for progress in self.measure(&ids) {
+            self.catalogue.show(progress, &mut self.effects);
+        }
+    }
+
+    /// The progress of each of these active experiments, and what it waits for.
+    pub(super) fn measure(&mut self, ids: &BTreeSet<u64>) -> Vec<Progress> {
+        let mut standings = BTreeMap::new();
+        let measure = |(id, active_parts): (u64, f64)| {
+            let (mut state, mut message) = (State::Waiting, String::new());
+            for need in self.admission.needs(id) {
+                let (is_served, remark) =
+                    standings.entry(need).or_insert_with(|| self.fleet.standing(need));
+                state = if *is_served { State::Running } else { state };
+                if message.is_empty() {
+                    message.clone_from(remark);
+                }
+            }
+            if self.admission.waits_for_memory(id) {
+                state = State::Waiting;
+                "waiting for memory that other experiments hold".clone_into(&mut message);
+            }
+            let parts = active_parts + self.admission.parts_done(id);
+            Progress { state, message, ..self.ledger.progress(id, parts, self.now) }
+        };
+        self.runs.parts_done(ids).into_iter().map(measure).collect()
+    }
+
+    /// Checks what must hold once the engine has done all its work.
+    #[cfg(test)]
+    pub(in crate::engine) fn check(&self) {
+        let (runs, dispatcher) = (self.runs.check(), self.fleet.dispatcher());
+        self.admission.check(runs.iter().map(|(_, _, lane, charge, _)| (*lane, *charge)));
+        dispatcher.check();
+        if self.is_running() {
+            dispatcher.check_assigned();
+        }
+        let keys = BTreeSet::from_iter(runs.iter().map(|(id, key, ..)| (id, key)));
+        assert_eq!(keys.len(), runs.len(), "a run is active twice");
+        let tickets = BTreeSet::from_iter(runs.iter().filter_map(|(.., ticket)| *ticket));
+        assert_eq!(dispatcher.open_tickets(), tickets, "the open tickets are not the runs'");
+        for Progress { id, state, .. } in self.catalogue.all_shown() {
+            let is_in_transition = self.catalogue.awaited(*id).is_some();
+            assert!(
+                is_in_transition
+                    || !self.is_running()
+                    || state.is_active() == self.ledger.is_active(*id)
+            );
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! A run in memory: its generation in progress, and what it has yet to save.
+
+use std::ops::{AddAssign, SubAssign};
+use std::sync::Arc;
+
+use evoherd_search::{Checkpoint, End, Recipe, Run};
+use evoherd_shared::experiment::Plan;
+use evoherd_shared::problems::{Noise, Problem};
+use evoherd_shared::status::State;
+
+use super::journal::Journal;
+use super::scoresheet::{FAILURES_KEPT, Scoresheet};
+use crate::dispatch::{LaneId, TicketId, Time};
+use crate::engine::built_problem::BuiltProblem;
+use crate::store::{
+    Change, FailureRecord, PartialScores, Reader, RunKey, RunRecord, StoreError, Timing,
+};
+
+pub(in crate::engine) struct ActiveRun {
+    pub(super) experiment: u64,
+    pub(super) lane: LaneId,
+    pub(super) key: RunKey,
+    pub(super) run: Run,
+    pub(super) sheet: Scoresheet,
+    journal: Journal,
+    pub(super) timing: Timing,
+    /// What admission has counted for it.
+    pub(super) charge: Charge,
+    /// When it asked its question, if it has asked one.
+    pub(super) asked_at: Option<Time>,
+    /// The jobs of that question, while any is unsettled.
+    pub(super) ticket: Option<TicketId>,
+    /// What the store held of its first question.
+    pub(super) stored_scores: Option<PartialScores>,
+    pub(super) last_step: Step,
+    has_unsaved_checkpoint: bool,
+    /// Whether the store has partial scores of it, which must go when it moves on.
+    has_stored_scores: bool,
+}
+
+/// What one step added.
+#[derive(Clone, Copy, Default)]
+pub(in crate::engine) struct Step {
+    pub(in crate::engine) generations: u64,
+    pub(in crate::engine) evaluations: u64,
+    pub(in crate::engine) failures: u64,
+    /// How much the run's journal grew.
+    pub(in crate::engine) journal_bytes: usize,
+    pub(super) end: Option<End>,
+}
+
+/// What a run takes of the coordinator.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(in crate::engine) struct Charge {
+    pub(in crate::engine) bytes: usize,
+    pub(in crate::engine) individuals: usize,
+}
+
+impl ActiveRun {
+    pub(in crate::engine) fn new(
+        (experiment, lane, key): (u64, LaneId, RunKey),
+        plan: &Plan,
+        problem: &BuiltProblem,
+        recipe: &Arc<Recipe>,
+    ) -> Self {
+        Self {
+            experiment,
+            lane,
+            key,
+            run: Run::new(recipe.clone(), key.seed),
+            sheet: Scoresheet::default(),
+            journal: Journal::new(plan, key, problem.can_replay),
+            timing: Timing::default(),
+            charge: Charge::expected(plan, key, &*problem.problem),
+            asked_at: None,
+            ticket: None,
+            stored_scores: None,
+            last_step: Step::default(),
+            has_unsaved_checkpoint: true,
+            has_stored_scores: false,
+        }
+    }
+
+    /// Puts a new run where the store left it.
+    pub(in crate::engine) fn restore(
+        &mut self,
+        recipe: &Arc<Recipe>,
+        reader: &Reader,
+    ) -> Result<(), String> {
+        let (id, key) = (self.experiment, self.key);
+        let read = || -> Result<_, StoreError> {
+            let (record, population) = (reader.run(id, key)?, reader.population(id, key)?);
+            Ok((record, population, reader.parts(id, key)?, reader.partial_scores(id, key)?))
+        };
+        let (record, population, parts, scores) = read().map_err(|error| error.to_string())?;
+        let checkpoint = Checkpoint { tally: record.tally, population };
+        self.run = Run::restore(recipe.clone(), key.seed, checkpoint, &parts)?;
+        (self.timing, self.has_unsaved_checkpoint) = (record.timing, false);
+        (self.has_stored_scores, self.stored_scores) = (scores.is_some(), scores);
+        Ok(())
+    }
+
+    /// Tells the run its scores, if it has asked, and has it prepare the next question. It touches
+    /// nothing else, so many runs can step at once.
+    pub(in crate::engine) fn step(&mut self) {
+        let mut step = Step::default();
+        if self.asked_at.is_some() {
+            self.note_failures();
+            if let Some(row) = self.run.tell(self.sheet.complete()) {
+                step.generations = 1;
+                step.evaluations = self.run.checkpoint().population.scores.len() as u64;
+                step.failures = row.failures.into();
+                step.journal_bytes = self.journal.note(&self.run, row);
+            }
+            self.has_unsaved_checkpoint = true;
+        }
+        step.end = self.run.advance();
+        self.last_step = step;
+    }
+
+    pub(in crate::engine) fn bytes(&self) -> usize {
+        self.charge.bytes
+    }
+
+    /// What it takes as it is now.
+    pub(super) fn measure_charge(&self) -> Charge {
+        let Recipe { setup, noise, .. } = self.run.recipe();
+        let mut charge = Charge::new(self.run.next_size(), setup.stride, *noise);
+        charge.bytes += self.run.state_bytes();
+        charge
+    }
+
+    pub(super) fn part_done(&self) -> f64 {
+        let Recipe { setup, stop, .. } = self.run.recipe();
+        self.run.checkpoint().tally.part_done(stop, setup.algorithm.population)
+    }
+
+    /// Adds what the store lacks of a run that goes on.
+    pub(super) fn save(&mut self, store_seconds: f64, changes: &mut Vec<Change>) {
+        if self.has_unsaved_checkpoint {
+            self.write(None, store_seconds, changes);
+        }
+        if let Some(scores) = self.sheet.take_unsaved(self.run.question().id) {
+            self.has_stored_scores = true;
+            changes.push(Change::PartialScores { run: self.key, scores: Some(scores) });
+        }
+    }
+
+    /// Adds the checkpoint and all that belongs with it. Gives the record that it wrote.
+    pub(super) fn write(
+        &mut self,
+        end: Option<End>,
+        store_seconds: f64,
+        changes: &mut Vec<Change>,
+    ) -> RunRecord {
+        self.timing.store += store_seconds;
+        let Checkpoint { tally, population } = self.run.checkpoint().clone();
+        let generations = tally.generations;
+        let (state, stopped_by, message) = match end {
+            None => (State::Running, None, None),
+            Some(End::Stopped(rule)) => (State::Finished, Some(rule), None),
+            Some(End::Failed) => {
+                let cause = self.sheet.failures().values().next().map_or("", String::as_str);
+                let last = generations.saturating_sub(1);
+                let message = format!("every evaluation of generation {last} failed: {cause}");
+                (State::Failed, None, Some(message))
+            }
+        };
+        let record = RunRecord { state, stopped_by, message, tally, timing: self.timing };
+        let parts = self.run.changed_parts();
+        changes.push(Change::Run { run: self.key, record: record.clone(), population, parts });
+        self.journal.drain(self.key, generations, changes);
+        if std::mem::take(&mut self.has_stored_scores) {
+            changes.push(Change::PartialScores { run: self.key, scores: None });
+        }
+        self.has_unsaved_checkpoint = false;
+        record
+    }
+
+    fn note_failures(&mut self) {
+        if self.sheet.failures().is_empty() {
+            return;
+        }
+        let (question, problem) = (self.run.question(), &self.run.recipe().setup.problem);
+        let room = (FAILURES_KEPT as u64).saturating_sub(self.run.checkpoint().tally.failures);
+        for (&position, message) in self.sheet.failures().iter().take(room as usize) {
+            self.journal.note_failure(FailureRecord {
+                generation: question.id.generation(),
+                position,
+                genome: problem.write_genome(question.genome(position as usize)),
+                message: message.clone(),
+            });
+        }
+    }
+}
+
+impl Charge {
+    /// What a run is expected to take before it has started.
+    pub(in crate::engine) fn expected(plan: &Plan, run: RunKey, problem: &dyn Problem) -> Self {
+        let population = plan.variants[run.variant as usize].algorithm.population;
+        Self::new(population as usize, problem.space().stride(), problem.noise())
+    }
+
+    /// A run holds two generations, and some numbers for each individual and each simulation.
+    fn new(individuals: usize, stride: usize, noise: Option<Noise>) -> Self {
+        let samples = noise.map_or(1, |noise| noise.samples as usize);
+        Self { bytes: 2048 + individuals * (2 * stride + 80 + 21 * samples), individuals }
+    }
+}
+
+impl AddAssign for Charge {
+    fn add_assign(&mut self, other: Self) {
+        self.bytes += other.bytes;
+        self.individuals += other.individuals;
+    }
+}
+
+impl SubAssign for Charge {
+    fn sub_assign(&mut self, other: Self) {
+        self.bytes -= other.bytes;
+        self.individuals -= other.individuals;
+    }
+}

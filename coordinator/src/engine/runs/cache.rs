@@ -1,0 +1,127 @@
+//! The scores of genomes that one problem has met, by their 128-bit hash.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+
+use evoherd_search::Run;
+use evoherd_shared::scores::{Row, ScoreTable};
+
+pub(super) type ByHash<T> = HashMap<Fingerprint, T, BuildHasherDefault<Unchanged>>;
+
+/// It is two halves, since a `u128` would pad every entry.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Fingerprint(u64, u64);
+
+impl Fingerprint {
+    pub(super) fn of(genome: &[u8]) -> Self {
+        let hash = xxhash_rust::xxh3::xxh3_128(genome);
+        Self(hash as u64, (hash >> 64) as u64)
+    }
+}
+
+/// A fingerprint needs no hashing again.
+#[derive(Default)]
+pub(super) struct Unchanged(u64);
+
+impl Hasher for Unchanged {
+    fn finish(&self) -> u64 {
+        self.0
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = xxhash_rust::xxh3::xxh3_64(bytes);
+    }
+
+    fn write_u64(&mut self, half: u64) {
+        self.0 = half;
+    }
+}
+
+/// When the young half is full, the old one is dropped, so a genome that keeps coming back stays.
+#[derive(Default)]
+pub(super) struct Cache {
+    young: Half,
+    old: Half,
+    /// How many scores each half holds at most.
+    half_size: usize,
+}
+
+#[derive(Default)]
+struct Half {
+    rows: ByHash<u32>,
+    scores: ScoreTable,
+}
+
+impl Cache {
+    pub(super) fn limit_to(&mut self, scores: usize) {
+        self.half_size = scores / 2;
+    }
+
+    /// Takes in a restored run's last generation, so that its survivors are not simulated again.
+    pub(super) fn recall(&mut self, run: &Run, most: usize) {
+        let (setup, checkpoint) = (&run.recipe().setup, run.checkpoint());
+        // A stored population does not say which of its genomes are solutions.
+        if setup.algorithm.cache && checkpoint.tally.solved_at.is_none() {
+            let (genomes, scores) = (&checkpoint.population.genomes, &checkpoint.population.scores);
+            self.half_size = self.half_size.max(scores.len().min(most / 2));
+            for (index, genome) in genomes.chunks(setup.stride).enumerate() {
+                if scores.row(index).status.is_scored() {
+                    self.insert(Fingerprint::of(genome), scores, index);
+                }
+            }
+        }
+    }
+
+    pub(super) fn get(&mut self, genome: Fingerprint) -> Option<Row<'_>> {
+        let row = match self.young.rows.get(&genome) {
+            Some(row) => *row,
+            None => {
+                let row = self.old.rows.remove(&genome)?;
+                let old = std::mem::take(&mut self.old);
+                let is_full = self.young.rows.len() >= self.half_size;
+                let row = self.insert(genome, &old.scores, row as usize);
+                if !is_full {
+                    self.old = old;
+                }
+                row
+            }
+        };
+        Some(self.young.scores.row(row as usize))
+    }
+
+    /// Keeps one row of `scores` for the genome, and gives its place in the young half.
+    pub(super) fn insert(&mut self, genome: Fingerprint, scores: &ScoreTable, row: usize) -> u32 {
+        if self.young.rows.len() >= self.half_size {
+            self.old = std::mem::take(&mut self.young);
+        }
+        let Half { rows, scores: kept } = &mut self.young;
+        if kept.is_empty() {
+            *kept = ScoreTable::new(scores.columns());
+        }
+        *rows.entry(genome).or_insert_with(|| {
+            kept.push(scores.row(row));
+            kept.len() as u32 - 1
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_is_bounded_and_keeps_a_genome_that_comes_back() {
+        let mut cache = Cache::default();
+        cache.limit_to(2000);
+        let genome = |number: u32| Fingerprint::of(&number.to_le_bytes());
+        let fitness = |cache: &mut Cache, number| Some(cache.get(genome(number))?.values[0]);
+        let scores = ScoreTable::of_fitness((0..10_000).map(f64::from));
+        for number in 0..10_000 {
+            cache.insert(genome(number), &scores, number as usize);
+            assert_eq!(fitness(&mut cache, 0), Some(0.0));
+            assert!(cache.young.scores.len() + cache.old.scores.len() <= 2000);
+        }
+        assert_eq!(fitness(&mut cache, 1), None);
+        assert_eq!(fitness(&mut cache, 9_999), Some(9_999.0));
+    }
+}

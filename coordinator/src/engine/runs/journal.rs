@@ -1,0 +1,110 @@
+//! What a run has done since the store last heard of it.
+
+use evoherd_search::{Generation, Population, Run};
+use evoherd_shared::experiment::{Plan, Record};
+use evoherd_shared::scores::ScoreTable;
+
+use crate::store::{Change, FailureRecord, Individuals, Kept, RunKey};
+
+const REPLAY_SEEDS: usize = 3;
+/// In a large sweep, populations for replays would outweigh all else in the store.
+const REPLAY_RUNS: usize = 300;
+const REPLAY_INDIVIDUALS: usize = 64;
+const REPLAY_GENERATIONS: u64 = 100;
+
+#[derive(Default)]
+pub(super) struct Journal {
+    history: Vec<Generation>,
+    lineage: Option<Vec<Individuals>>,
+    replay: Option<Vec<Individuals>>,
+    failures: Vec<FailureRecord>,
+}
+
+impl Journal {
+    pub(super) fn new(plan: &Plan, key: RunKey, can_replay: bool) -> Self {
+        let seeds = (REPLAY_RUNS / plan.variants.len()).clamp(1, REPLAY_SEEDS);
+        let replayed = can_replay
+            && (key.variant as usize) < REPLAY_RUNS
+            && plan.seeds.iter().take(seeds).any(|seed| *seed == key.seed);
+        Self {
+            lineage: (plan.record == Record::Lineage).then(Vec::new),
+            replay: replayed.then(Vec::new),
+            ..Self::default()
+        }
+    }
+
+    /// Notes the generation that the run has just been told, and gives the bytes that this took.
+    pub(super) fn note(&mut self, run: &Run, row: Generation) -> usize {
+        self.history.push(row);
+        let checkpoint = run.checkpoint();
+        let generation = checkpoint.tally.generations - 1;
+        let mut bytes = size_of::<Generation>();
+        let mut keep = |kept: &mut Vec<_>, individuals: Individuals| {
+            bytes += individuals.bytes();
+            kept.push(individuals);
+        };
+        if let Some(lineage) = &mut self.lineage {
+            let (population, descent) = (checkpoint.population.clone(), run.descent().to_vec());
+            keep(lineage, Individuals { generation, population, descent });
+        }
+        if let Some(replay) = self.replay.as_mut().filter(|_| is_replayed(generation)) {
+            keep(replay, sample(run, generation));
+        }
+        bytes
+    }
+
+    pub(super) fn note_failure(&mut self, failure: FailureRecord) {
+        self.failures.push(failure);
+    }
+
+    /// `generations` is how many the run has scored.
+    pub(super) fn drain(&mut self, run: RunKey, generations: u64, changes: &mut Vec<Change>) {
+        if !self.history.is_empty() {
+            let first = generations - self.history.len() as u64;
+            changes.push(Change::History { run, first, rows: std::mem::take(&mut self.history) });
+        }
+        for (kept, noted) in [(Kept::Lineage, &mut self.lineage), (Kept::Replay, &mut self.replay)]
+        {
+            if let Some(noted) = noted.as_mut().filter(|noted| !noted.is_empty()) {
+                changes.push(Change::Individuals { run, kept, generations: std::mem::take(noted) });
+            }
+        }
+        changes.extend(self.failures.drain(..).map(|failure| Change::Failure { run, failure }));
+    }
+}
+
+/// Each of the first hundred, then every tenth to a thousand, every hundredth to ten thousand…
+fn is_replayed(generation: u64) -> bool {
+    generation < REPLAY_GENERATIONS
+        || generation.is_multiple_of(10_u64.pow(generation.ilog10() - 1))
+}
+
+/// Individuals spread evenly through the ranking, from the best and the runner-up down.
+fn sample(run: &Run, generation: u64) -> Individuals {
+    let (population, setup) = (&run.checkpoint().population, &run.recipe().setup);
+    let fitness = population.scores.fitness();
+    let merit = |index: usize| setup.direction.merit(fitness[index]).max(f64::NEG_INFINITY);
+    let mut ranking = Vec::from_iter(0..fitness.len());
+    ranking.sort_by(|a, b| merit(*b).total_cmp(&merit(*a)));
+    let count = ranking.len().min(REPLAY_INDIVIDUALS);
+    let (mut genomes, mut descent) = (Vec::new(), Vec::new());
+    let mut scores = ScoreTable::new(population.scores.columns());
+    for place in 0..count {
+        let index = ranking[if place < 2 { place } else { place * ranking.len() / count }];
+        genomes.extend_from_slice(population.genome(index, setup.stride));
+        scores.push(population.scores.row(index));
+        descent.push(run.descent()[index]);
+    }
+    Individuals { generation, population: Population { genomes: genomes.into(), scores }, descent }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn replays_thin_out_by_ninety_for_each_tenfold() {
+        let kept = |generations| {
+            (0..generations).filter(|generation| super::is_replayed(*generation)).count()
+        };
+        assert_eq!([kept(100), kept(1_000), kept(100_000)], [100, 190, 370]);
+    }
+}

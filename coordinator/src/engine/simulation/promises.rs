@@ -1,0 +1,234 @@
+//! What the engine promises the world, checked from outside it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use evoherd_proto::SILENCE;
+use evoherd_proto::v1::work_request::Message;
+use evoherd_shared::status::{Progress, State};
+use tonic::Status;
+
+use super::Sight;
+use super::study::Simulation;
+use super::world::{TICK, World};
+use crate::dispatch::{Time, WorkerId};
+use crate::engine::chores::Chore;
+use crate::store::Change;
+
+/// Only a noisy study's simulations are followed to the disk, since only they are all different.
+#[derive(Default)]
+pub(super) struct Promises {
+    /// The batches that have been neither answered nor withdrawn.
+    out: BTreeMap<(WorkerId, u64), Vec<Simulation>>,
+    sent: Vec<Simulation>,
+    /// The scores that the engine has taken and may still lose, with their experiment and time.
+    unsaved: BTreeMap<Simulation, (u64, Time)>,
+    /// Those of them that must be in the write under way.
+    being_saved: Vec<Simulation>,
+    saved: BTreeSet<Simulation>,
+    /// When a write was last under way.
+    disk_busy_at: Time,
+    /// The runs that this coordinator has started, since their experiment was last loaded.
+    started: BTreeSet<(u64, crate::store::RunKey)>,
+}
+
+impl Promises {
+    pub(super) fn note_withdrawn(&mut self, worker: WorkerId, batch: u64) {
+        self.out.remove(&(worker, batch));
+    }
+
+    /// A write that had to wait for the disk may have been gathered before the latest scores.
+    pub(super) fn note_write(&mut self, changes: &[(u64, Change)], disk_was_free: bool) {
+        let is_gathered = |id: u64| {
+            changes.iter().any(|(own, change)| *own == id && matches!(change, Change::Progress(_)))
+        };
+        let covered = self.unsaved.iter().filter(|(_, (id, _))| disk_was_free && is_gathered(*id));
+        self.being_saved = covered.map(|(simulation, _)| *simulation).collect();
+    }
+
+    pub(super) fn note_restart(&mut self) {
+        self.out.clear();
+        self.unsaved.clear();
+        self.started.clear();
+    }
+
+    /// An orderly stop that reports no fault has saved every score that came before it.
+    pub(super) fn note_stopped(&mut self, is_saved: bool) {
+        if is_saved {
+            self.saved.extend(self.unsaved.keys());
+        }
+    }
+}
+
+impl World<'_> {
+    pub(super) fn note_sent(&mut self, worker: WorkerId, batch: u64, simulations: &[Simulation]) {
+        let promises = &mut self.promises;
+        for simulation in simulations {
+            assert!(self.studies[simulation.study].asked.contains(simulation), "no run asks this");
+            assert!(!promises.saved.contains(simulation), "a saved score is simulated again");
+            assert!(!promises.unsaved.contains_key(simulation), "a score is simulated again");
+        }
+        promises.sent.extend(simulations);
+        assert!(promises.out.insert((worker, batch), simulations.to_vec()).is_none());
+        let held = promises.out.range((worker, 0)..=(worker, u64::MAX)).count();
+        self.seen.extend((held > self.peers[worker.0 as usize].slots).then_some(Sight::SentAhead));
+    }
+
+    pub(super) fn note_heard(&mut self, worker: WorkerId, message: &Message) {
+        if !matches!(message, Message::Drain(_)) {
+            self.peers[worker.0 as usize].heard_at = self.now;
+        }
+        match message {
+            Message::Returned(returned) => {
+                self.seen.insert(Sight::Return);
+                self.promises.out.remove(&(worker, returned.batch_id));
+            }
+            Message::Scores(scores) => {
+                let Some(simulations) = self.promises.out.remove(&(worker, scores.batch_id)) else {
+                    self.seen.insert(Sight::DroppedScores);
+                    return;
+                };
+                let study = simulations[0].study;
+                let followed = self.studies[study].is_noisy() && !self.is_stopping;
+                let Some(id) = self.clients[study].id.filter(|_| followed) else { return };
+                for (index, simulation) in (0..).zip(simulations) {
+                    if scores.failures.iter().all(|failure| failure.index != index) {
+                        self.promises.unsaved.insert(simulation, (id, self.now));
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn note_written(&mut self, changes: &[(u64, Change)], is_written: bool) {
+        let promises = &mut self.promises;
+        promises.disk_busy_at = self.now;
+        let being_saved = std::mem::take(&mut promises.being_saved);
+        if !is_written {
+            self.seen.insert(Sight::FailedWrite);
+            promises.unsaved.retain(|_, (id, _)| changes.iter().all(|(own, _)| own != id));
+            return;
+        }
+        for simulation in being_saved {
+            promises.unsaved.remove(&simulation);
+            promises.saved.insert(simulation);
+        }
+        // They may have been in it, so the time that they have waited starts again.
+        for (id, since) in promises.unsaved.values_mut() {
+            *since = if changes.iter().any(|(own, _)| own == id) { Time::MAX } else { *since };
+        }
+    }
+
+    pub(super) fn note_chore(&mut self, id: u64, chore: &Chore) {
+        match chore {
+            Chore::Load => self.promises.started.retain(|(own, _)| *own != id),
+            Chore::Start(plan, lanes) => {
+                for run in lanes.iter().flat_map(|lane| &lane.runs) {
+                    let is_again = !self.promises.started.insert((id, run.key));
+                    let is_restored = run.stored_part.is_some_and(|part| part > 0.0);
+                    let has_scores =
+                        self.store.reader().partial_scores(id, run.key).unwrap().is_some();
+                    let sights = [
+                        (is_again, Sight::Eviction),
+                        (is_restored, Sight::RestoredRun),
+                        (
+                            is_restored && plan.variants[0].algorithm.kind == "toy",
+                            Sight::RestoredToy,
+                        ),
+                        (has_scores, Sight::StoredScores),
+                    ];
+                    self.seen.extend(sights.iter().filter(|each| each.0).map(|each| each.1));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn note_disconnected(&mut self, id: WorkerId, fault: Option<Status>) {
+        let peer = &mut self.peers[id.0 as usize];
+        if self.reactor.effects().stuck.contains(&id) {
+            self.seen.insert(Sight::StuckWorker);
+        } else if fault.is_some() {
+            assert!(self.now >= peer.heard_at + SILENCE, "{id:?} was not silent");
+            let was_frozen =
+                peer.frozen_until + SILENCE > self.now && peer.frozen_until > Time::ZERO;
+            assert!(peer.is_dead || was_frozen, "{id:?} was healthy");
+            self.seen.insert(Sight::Silence);
+        }
+        peer.lose_coordinator();
+        self.promises.out.retain(|(worker, _), _| *worker != id);
+        self.keep_company(id);
+    }
+
+    /// No end or pause is shown before it is on disk, unless the disk is what has failed.
+    pub(super) fn note_announced(&mut self, progress: &Progress) {
+        if progress.message.contains("waiting for memory") {
+            self.seen.insert(Sight::WaitForMemory);
+        }
+        if progress.state.is_active() || progress.message.contains("the disk is full") {
+            return;
+        }
+        assert!(progress.state != State::Paused || progress.message.is_empty(), "{progress:?}");
+        let stored = self.store.reader().experiments().unwrap();
+        assert!(stored.contains(progress), "{progress:?} is shown before it is stored");
+    }
+
+    /// Checks, after a tick, all that must have happened by some time.
+    pub(super) fn check_in_time(&mut self) {
+        let awake = self.stalled_until;
+        for peer in self.peers.iter().filter(|peer| peer.is_linked && !self.is_stopping) {
+            let deadline = peer.heard_at.max(awake) + Duration::from_secs(10);
+            assert!(self.now <= deadline, "the silence of {:?} goes unnoticed", peer.id);
+        }
+        if self.writing.is_none() && !self.is_stopping {
+            let free_since = self.promises.disk_busy_at.max(awake);
+            for (_, since) in self.promises.unsaved.values() {
+                let deadline =
+                    free_since.max(*since).saturating_add(self.setup.limits.round + TICK);
+                assert!(self.now <= deadline, "a score has gone unsaved for too long");
+            }
+        }
+        for worker in self.reactor.workers(self.now).iter().filter(|each| !each.broken.is_empty()) {
+            assert!(self.peers[worker.id as usize].is_broken, "worker {} is not broken", worker.id);
+            self.seen.insert(Sight::BrokenEvaluator);
+        }
+    }
+
+    pub(super) fn note_totals(&mut self) {
+        let totals = self.reactor.cluster(self.now).totals;
+        let counts = [
+            (totals.lost_batches, Sight::LostBatch),
+            (totals.retries, Sight::Retry),
+            (totals.cache_hits, Sight::CacheHit),
+        ];
+        self.seen.extend(counts.iter().filter(|each| each.0 > 0).map(|each| each.1));
+    }
+
+    pub(super) fn check_end(&mut self) {
+        self.note_totals();
+        assert_eq!(self.store.reader().experiments().unwrap().len(), self.studies.len());
+        let cluster = self.reactor.cluster(self.now);
+        assert_eq!(
+            (cluster.active_runs, cluster.waiting_runs, cluster.queued_simulations),
+            (0, 0, 0)
+        );
+        for (index, (study, client)) in self.studies.iter().zip(&self.clients).enumerate() {
+            study.check_store(client.id.unwrap(), self.store.reader());
+            self.seen.extend(study.has_failures().then_some(Sight::FailedGenome));
+            self.seen.extend((study.expected_state() == State::Failed).then_some(Sight::FailedRun));
+            if self.calm {
+                let sent = self.promises.sent.iter().filter(|each| each.study == index).count();
+                // Runs that ask for one genome at the same time may each have it simulated.
+                let different = BTreeSet::from_iter(&study.asked).len();
+                let most =
+                    if study.is_cached() { different * study.plan.seeds.len() } else { usize::MAX };
+                let least = if study.is_cached() { different } else { study.asked.len() };
+                assert!(
+                    (least..=most.min(study.asked.len())).contains(&sent),
+                    "{sent} were simulated"
+                );
+            }
+        }
+    }
+}

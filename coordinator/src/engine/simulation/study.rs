@@ -1,0 +1,270 @@
+//! The experiments of a schedule, how their genomes score, and what they must come to.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use evoherd_search::{End, Generation, Method, Recipe, Run, Tally, resolve};
+use evoherd_shared::evaluator::Score;
+use evoherd_shared::experiment::{Plan, Record, Requirement, Source};
+use evoherd_shared::problems::{self, Problem};
+use evoherd_shared::random::{Generator, derive_seed};
+use evoherd_shared::scores::ScoreTable;
+use evoherd_shared::status::State;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::store::{Kept, Reader, RunKey, Submitted};
+
+const CUSTOM: &str = "problem.kind = 'custom'\nproblem.evaluator = 'game'";
+const WIDE: &str = "problem.genome = { kind = 'bits', length = 48 }";
+/// A study that is extended is submitted with one generation fewer.
+pub(super) const GENERATIONS: u32 = 2;
+
+pub(super) struct Templates {
+    pub(super) methods: Vec<Method>,
+    plans: Vec<(Plan, Vec<Arc<dyn Problem>>)>,
+}
+
+impl Templates {
+    pub(super) fn new() -> Self {
+        let methods = super::methods();
+        let texts = [
+            "problem.kind = 'onemax'\nalgorithm.population = 7\nsweep.problem.bits = [40, 48]"
+                .into(),
+            format!("{CUSTOM}\n{WIDE}\nalgorithm.population = 5\nrecord = 'lineage'"),
+            // So few genomes are possible that the cache knows most.
+            format!(
+                "{CUSTOM}\nproblem.genome = {{ kind = 'bits', length = 4 }}\nalgorithm.population = 6"
+            ),
+            format!(
+                "{CUSTOM}\n{WIDE}\nproblem.noisy = true\nproblem.samples = 2
+                 problem.champion_samples = 3\nalgorithm.population = 3"
+            ),
+            format!(
+                "{CUSTOM}\n{WIDE}\nalgorithm = {{ kind = 'toy', population = 4 }}\nstop.evaluations = 14"
+            ),
+            format!(
+                "problem.kind = 'custom'\n{WIDE}\nalgorithm.population = 2
+                 sweep.problem.evaluator = ['rare', 'game']"
+            ),
+        ];
+        let plan = |text: String| {
+            let overrides = vec![format!("stop.generations={GENERATIONS}")];
+            let plan = resolve(&Source { text, overrides, ..Source::default() }, &methods).unwrap();
+            let tables = plan.problems.iter().map(|problem| &problem.table);
+            let built = tables.map(|table| problems::build(table, &Default::default()).unwrap());
+            let built = built.collect();
+            (plan, built)
+        };
+        Self { plans: texts.map(plan).into(), methods }
+    }
+}
+
+/// What a genome does to whoever scores it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Nature {
+    Sound,
+    Fails,
+    /// The evaluator exits.
+    Exits,
+    /// The worker dies.
+    Poison,
+}
+
+/// One genome with one seed, of one problem of a study.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Simulation {
+    pub(super) study: usize,
+    problem: usize,
+    genome: u64,
+    seed: u32,
+}
+
+pub(super) struct Study {
+    index: usize,
+    pub(super) plan: Plan,
+    /// The seconds that one simulation takes.
+    pub(super) cost: f64,
+    /// The natures that some of its genomes have.
+    hazards: Vec<Nature>,
+    /// Whether some simulations fail once or twice for no reason.
+    is_flaky: bool,
+    salt: u64,
+    expected: BTreeMap<RunKey, Expected>,
+    /// Every simulation that its runs ask for, as often as they do.
+    pub(super) asked: Vec<Simulation>,
+}
+
+struct Expected {
+    end: End,
+    tally: Tally,
+    history: Vec<Generation>,
+}
+
+impl Simulation {
+    pub(super) fn new((study, problem): (usize, usize), genome: &[u8], seed: u32) -> Self {
+        Self { study, problem, genome: xxh3_64(genome), seed }
+    }
+}
+
+impl Study {
+    pub(super) fn new(
+        index: usize,
+        templates: &Templates,
+        calm: bool,
+        random: &mut Generator,
+    ) -> Self {
+        let (plan, problems) = &templates.plans[random.below(templates.plans.len())];
+        let (mut plan, first_seed) = (plan.clone(), random.word() >> 1);
+        plan.seeds = (first_seed..).take(1 + random.below(3)).collect();
+        let mut hazards = vec![Nature::Fails, Nature::Fails];
+        if matches!(plan.problems[0].requirement, Requirement::Evaluator(_)) {
+            hazards.extend([Nature::Exits, Nature::Poison]);
+            // Workers tell a study's problems from those of others by this.
+            plan.problems.iter_mut().for_each(|each| each.table["params"]["study"] = index.into());
+        } else {
+            plan.problems.iter_mut().for_each(|each| each.table["delay_ms"] = index.into());
+        }
+        hazards.retain(|_| !calm && random.chance(0.3));
+        if !calm && random.chance(0.03) {
+            hazards = vec![Nature::Fails; 11];
+        }
+        let mut study = Self {
+            index,
+            plan,
+            cost: [1e-6, 1e-3, 0.05, 1.0][random.below(4)],
+            hazards,
+            is_flaky: !calm && random.chance(0.3),
+            salt: random.word(),
+            expected: BTreeMap::new(),
+            asked: Vec::new(),
+        };
+        // Before a study is extended, its shorter runs retest champions of their own.
+        let shortest = GENERATIONS - u32::from(!calm && study.is_noisy());
+        let lengths = (shortest..=GENERATIONS)
+            .flat_map(|last| (0..).zip(&study.plan.variants).map(move |each| (last, each)));
+        let lengths = Vec::from_iter(
+            lengths.map(|(last, (variant, settings))| (last, variant, settings.clone())),
+        );
+        for (last, variant, mut settings) in lengths {
+            settings.stop.generations = Some(last);
+            let problem = problems[settings.problem].clone();
+            let recipe = Arc::new(Recipe::new(problem, &settings, &templates.methods).unwrap());
+            for seed in study.plan.seeds.clone() {
+                let expected = study.run_alone(Run::new(recipe.clone(), seed), settings.problem);
+                study.expected.insert(RunKey { variant, seed }, expected);
+            }
+        }
+        study
+    }
+
+    pub(super) fn submitted(&self, generations: u32) -> Submitted {
+        let mut plan = self.plan.clone();
+        plan.variants.iter_mut().for_each(|variant| variant.stop.generations = Some(generations));
+        Submitted::new(Source::default(), &plan)
+    }
+
+    pub(super) fn is_cached(&self) -> bool {
+        self.plan.variants[0].algorithm.cache
+    }
+
+    pub(super) fn is_noisy(&self) -> bool {
+        self.plan.problems[0].table["noisy"] == true
+    }
+
+    pub(super) fn nature(&self, simulation: Simulation) -> Nature {
+        let draw = derive_seed([self.salt, simulation.genome]) % 16;
+        match self.hazards.get(draw as usize) {
+            // An evaluator that exits on three genomes before it has answered is taken to be broken.
+            Some(Nature::Exits)
+                if self.asked.first().is_some_and(|first| first.genome != simulation.genome) =>
+            {
+                Nature::Fails
+            }
+            nature => nature.copied().unwrap_or(Nature::Sound),
+        }
+    }
+
+    /// The score of a sound genome.
+    pub(super) fn score(&self, Simulation { problem, genome, seed, .. }: Simulation) -> Score {
+        let hash = derive_seed([self.salt, problem as u64, genome, seed.into()]);
+        Score::new((hash >> 40) as f64).solved(hash % 16 == 0)
+    }
+
+    /// How often it fails for no reason before it gives its score.
+    pub(super) fn flukes(&self, simulation: Simulation) -> u64 {
+        let hash = derive_seed([simulation.genome, simulation.seed.into()]);
+        if self.is_flaky { (hash % 8).saturating_sub(5) } else { 0 }
+    }
+
+    pub(super) fn expected_state(&self) -> State {
+        let has_failed = self.expected.values().any(|run| run.end == End::Failed);
+        if has_failed { State::Failed } else { State::Finished }
+    }
+
+    /// Compares all that the store holds of the study with the runs that had no engine.
+    pub(super) fn check_store(&self, id: u64, reader: &Reader) {
+        let mut stored = BTreeSet::new();
+        let check_run = |key, record: crate::store::RunRecord| {
+            let Expected { end, tally, history } = &self.expected[&key];
+            assert_eq!(record.tally, *tally, "the tally of {key:?}");
+            assert_eq!(record.stopped_by.map_or(End::Failed, End::Stopped), *end);
+            let mut rows = Vec::new();
+            let read = reader.each_history_block(id, key, 0, |first, block| {
+                assert_eq!(first, rows.len() as u64, "the history has a gap");
+                rows.extend(block);
+                ControlFlow::Continue(())
+            });
+            read.unwrap();
+            // A generation that failed whole has figures that equal nothing.
+            assert_eq!(format!("{rows:?}"), format!("{history:?}"), "the history of {key:?}");
+            if self.plan.record == Record::Lineage {
+                let mut kept = Vec::new();
+                let read = reader.each_kept((id, key, Kept::Lineage), 0, |individuals| {
+                    kept.push(individuals.generation);
+                    ControlFlow::Continue(())
+                });
+                read.unwrap();
+                assert!(kept.into_iter().eq(0..tally.generations), "the lineage of {key:?}");
+            }
+            assert!(reader.partial_scores(id, key).unwrap().is_none(), "scores were left behind");
+            stored.insert(key);
+        };
+        reader.each_run(id, check_run).unwrap();
+        assert!(stored.iter().eq(self.expected.keys()), "a run is missing");
+        let progress =
+            reader.experiments().unwrap().into_iter().find(|each| each.id == id).unwrap();
+        let sum =
+            |count: fn(&Tally) -> u64| self.expected.values().map(|run| count(&run.tally)).sum();
+        assert_eq!(
+            (progress.state, progress.runs_ended, progress.done),
+            (self.expected_state(), stored.len() as u64, 1.0)
+        );
+        assert_eq!(
+            (progress.evaluations, progress.failures),
+            (sum(|tally| tally.evaluations), sum(|tally| tally.failures))
+        );
+    }
+
+    pub(super) fn has_failures(&self) -> bool {
+        self.expected.values().any(|run| run.tally.failures > 0)
+    }
+
+    fn run_alone(&mut self, mut run: Run, problem: usize) -> Expected {
+        let mut history = Vec::new();
+        loop {
+            if let Some(end) = run.advance() {
+                return Expected { end, tally: run.checkpoint().tally.clone(), history };
+            }
+            let (question, mut scores) = (run.question(), Vec::new());
+            for index in 0..question.simulations() {
+                let (genome, seed) = (question.genome(index), question.seed(index).unwrap_or(0));
+                let simulation = Simulation::new((self.index, problem), genome, seed);
+                let is_sound = self.nature(simulation) == Nature::Sound;
+                scores.push(if is_sound { self.score(simulation) } else { Score::new(f64::NAN) });
+                self.asked.push(simulation);
+            }
+            history.extend(run.tell(&mut ScoreTable::of_scores(&scores)));
+        }
+    }
+}

@@ -1,0 +1,357 @@
+//! One schedule: a clock, a queue of what is to happen, and the effects behind the engine.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use evoherd_proto::v1::{work_request, work_response::Message};
+use evoherd_shared::random::Generator;
+use evoherd_shared::status::Progress;
+use tonic::Status;
+
+use super::Sight;
+use super::client::Client;
+use super::peer::{Inside, Peer};
+use super::promises::Promises;
+use super::study::{Simulation, Study, Templates};
+use crate::Mode;
+use crate::dispatch::{Time, WorkerId};
+use crate::engine::catalogue::Listing;
+use crate::engine::chores::Chore;
+use crate::engine::effects::{CallId, Effects, Event, Stuck};
+use crate::engine::reactor::{Reactor, Setup};
+use crate::engine::runs::ActiveRun;
+use crate::engine::{Limits, Refusal};
+use crate::store::{Change, MemoryStore, StoreError};
+
+pub(super) const TICK: Duration = Duration::from_millis(500);
+const LONGEST: Duration = Duration::from_secs(3600);
+const MOST_STEPS: u64 = 100_000;
+
+pub(super) enum Happening {
+    Tick,
+    Fault,
+    /// The client of this study acts.
+    Client(usize),
+    Inside(WorkerId, Inside),
+    /// Something reaches the coordinator that had this number.
+    Arrival(u32, Arrival),
+}
+
+pub(super) enum Arrival {
+    Message(WorkerId, work_request::Message),
+    Closed(WorkerId),
+    /// The disk has had the time to take the write in hand.
+    Written,
+    Chore(u64, Chore),
+}
+
+enum Effect {
+    Send(WorkerId, Message),
+    Disconnect(WorkerId, Option<Status>),
+    Reply(CallId, Result<Progress, Refusal>),
+    Announce(Progress),
+    Write(Vec<(u64, Change)>),
+    Chore(u64, Chore),
+}
+
+/// Keeps the engine's effects until its step is over.
+#[derive(Default)]
+pub(super) struct Outbox {
+    effects: Vec<Effect>,
+    /// The workers whose streams take nothing more.
+    pub(super) stuck: BTreeSet<WorkerId>,
+}
+
+pub(super) struct World<'a> {
+    pub(super) reactor: Reactor<Outbox>,
+    pub(super) store: &'a mut MemoryStore,
+    templates: &'a Templates,
+    pub(super) setup: Setup,
+    /// How many coordinators there have been before this one.
+    pub(super) life: u32,
+    pub(super) is_stopping: bool,
+    pub(super) writing: Option<Vec<(u64, Change)>>,
+    /// Every write fails until then.
+    pub(super) disk_full_until: Time,
+    /// The coordinator stands still until then.
+    pub(super) stalled_until: Time,
+    pub(super) studies: Vec<Study>,
+    pub(super) clients: Vec<Client>,
+    pub(super) calls: u64,
+    /// They are in the order of their ids.
+    pub(super) peers: Vec<Peer>,
+    /// How often each simulation has failed for no reason.
+    pub(super) flukes: BTreeMap<Simulation, u64>,
+    /// How many more workers may die under this coordinator through no genome's fault.
+    pub(super) deaths_left: u32,
+    pub(super) promises: Promises,
+    pub(super) random: Generator,
+    pub(super) now: Time,
+    pub(super) latency: Duration,
+    /// The longest that a write or a chore takes, in seconds.
+    pub(super) disk_seconds: f64,
+    /// The chance that a batch or an answer is lost, late or repeated.
+    pub(super) mishap: f64,
+    pub(super) seen: BTreeSet<Sight>,
+    /// Nothing goes wrong, so nothing may be simulated in vain.
+    pub(super) calm: bool,
+    verbose: bool,
+    queue: BTreeMap<(Time, u64), Happening>,
+    steps: u64,
+}
+
+impl<'a> World<'a> {
+    pub(super) fn new(
+        seed: u64,
+        templates: &'a Templates,
+        store: &'a mut MemoryStore,
+        verbose: bool,
+    ) -> Self {
+        let mut random = Generator::new(seed);
+        let calm = seed.is_multiple_of(25);
+        let studies = Vec::from_iter(
+            (0..1 + random.below(2)).map(|index| Study::new(index, templates, calm, &mut random)),
+        );
+        let limits =
+            if !calm && random.chance(0.6) { tight(&mut random) } else { Limits::default() };
+        let setup = Setup { mode: Mode::Serve, limits, breeding_threads: 1 };
+        Self {
+            reactor: start(setup, store, Time::ZERO),
+            store,
+            templates,
+            setup,
+            life: 0,
+            is_stopping: false,
+            writing: None,
+            disk_full_until: Time::ZERO,
+            stalled_until: Time::ZERO,
+            clients: studies.iter().map(|_| Client::new(!calm && random.chance(0.2))).collect(),
+            studies,
+            calls: 0,
+            peers: Vec::new(),
+            flukes: BTreeMap::new(),
+            deaths_left: 2,
+            promises: Promises::default(),
+            now: Time::ZERO,
+            latency: Duration::from_micros([50, 1000, 40_000][random.below(3)]),
+            disk_seconds: [1e-4, 0.01, 0.5][random.below(3)],
+            mishap: if calm { 0.0 } else { [0.0, 0.02, 0.08][random.below(3)] },
+            random,
+            seen: BTreeSet::new(),
+            calm,
+            verbose,
+            queue: BTreeMap::new(),
+            steps: 0,
+        }
+    }
+
+    pub(super) fn play(mut self) -> BTreeSet<Sight> {
+        self.after(Duration::ZERO, Happening::Tick);
+        (0..self.studies.len())
+            .for_each(|study| self.after(Duration::ZERO, Happening::Client(study)));
+        for _ in 0..=self.random.below(4) {
+            self.add_worker();
+        }
+        for _ in 0..if self.calm { 0 } else { 1 + self.random.below(8) } {
+            // Faults fall at every scale of time, since some schedules last only milliseconds.
+            let unit = 4.0 * self.latency.as_secs_f64() + self.disk_seconds;
+            let scale = unit * 4_f64.powi(self.random.below(6) as i32);
+            let wait = self.up_to(scale.min(15.0));
+            self.after(wait, Happening::Fault);
+        }
+        while !self.clients.iter().all(|client| client.is_satisfied) {
+            assert!(self.now < LONGEST && self.steps < MOST_STEPS, "it does not end");
+            let ((at, _), happening) = self.queue.pop_first().unwrap();
+            self.now = at;
+            self.step(happening);
+        }
+        self.check_end();
+        self.seen
+    }
+
+    pub(super) fn after(&mut self, wait: Duration, happening: Happening) {
+        self.steps += 1;
+        self.queue.insert((self.now + wait, self.steps), happening);
+    }
+
+    pub(super) fn arrive_after(&mut self, wait: Duration, arrival: Arrival) {
+        self.after(wait, Happening::Arrival(self.life, arrival));
+    }
+
+    pub(super) fn up_to(&mut self, seconds: f64) -> Duration {
+        Duration::from_secs_f64(seconds * self.random.unit())
+    }
+
+    pub(super) fn say(&self, text: std::fmt::Arguments<'_>) {
+        if self.verbose {
+            println!("{:?} {text}", self.now);
+        }
+    }
+
+    /// Gives the engine an event, lets it work, and carries out what it asks for.
+    pub(super) fn handle(&mut self, event: Event) {
+        let disk_was_free = self.writing.is_none() && !matches!(event, Event::Written(_));
+        self.reactor.handle(event, self.now);
+        self.reactor.work(self.now);
+        while self.reactor.has_work() {
+            self.reactor.work(self.now);
+        }
+        self.reactor.check();
+        for effect in std::mem::take(&mut self.reactor.effects().effects) {
+            self.carry_out(effect, disk_was_free);
+        }
+        if let Some(saved) = self.reactor.poll_stopped() {
+            self.promises.note_stopped(saved.is_ok());
+            self.seen.insert(Sight::OrderlyRestart);
+            self.restart();
+        }
+    }
+
+    /// A new coordinator takes over the store. Whatever was on its way to the old one is lost.
+    pub(super) fn restart(&mut self) {
+        self.say(format_args!("restart"));
+        self.note_totals();
+        (self.life, self.is_stopping, self.writing) = (self.life + 1, false, None);
+        self.deaths_left = 2;
+        self.peers.iter_mut().for_each(Peer::lose_coordinator);
+        self.clients.iter_mut().for_each(Client::hang_up);
+        self.promises.note_restart();
+        self.reactor = start(self.setup, self.store, self.now);
+        self.handle(Event::Tick);
+    }
+
+    fn step(&mut self, happening: Happening) {
+        match happening {
+            Happening::Inside(id, inside) => self.happen_inside(id, inside),
+            Happening::Arrival(life, _) if life != self.life => {}
+            happening if self.now < self.stalled_until => {
+                self.after(self.stalled_until - self.now, happening);
+            }
+            Happening::Tick => {
+                self.handle(Event::Tick);
+                self.check_in_time();
+                self.replace_the_dead();
+                self.after(TICK, Happening::Tick);
+            }
+            Happening::Fault => self.inject_fault(),
+            Happening::Client(study) => self.act_as_client(study),
+            Happening::Arrival(_, arrival) => self.arrive(arrival),
+        }
+    }
+
+    fn arrive(&mut self, arrival: Arrival) {
+        match arrival {
+            Arrival::Message(id, message) => {
+                self.say(format_args!("{id:?} says {message:?}"));
+                self.note_heard(id, &message);
+                self.handle(Event::Heard(id, message.try_into().unwrap()));
+            }
+            Arrival::Closed(id) => self.handle(Event::Left(id)),
+            Arrival::Written => {
+                let changes = self.writing.take().unwrap();
+                let is_written = self.now >= self.disk_full_until;
+                self.say(format_args!("written: {is_written}"));
+                self.note_written(&changes, is_written);
+                let result = if is_written {
+                    self.store.commit(&changes).expect("the store refused a group");
+                    Ok(Duration::from_secs_f64(self.disk_seconds / 20.0))
+                } else {
+                    Err(StoreError::Damaged("the disk is full".to_owned()))
+                };
+                self.handle(Event::Written(result));
+            }
+            Arrival::Chore(id, chore) => {
+                self.note_chore(id, &chore);
+                let done = chore.run(id, self.store.reader(), &self.templates.methods);
+                self.handle(Event::Done(id, done));
+            }
+        }
+    }
+
+    fn carry_out(&mut self, effect: Effect, disk_was_free: bool) {
+        match effect {
+            Effect::Send(id, message) => {
+                self.say(format_args!("    to {id:?}: {message:?}"));
+                self.send(id, message);
+            }
+            Effect::Disconnect(id, fault) => {
+                self.say(format_args!("    {id:?} is dropped: {fault:?}"));
+                self.note_disconnected(id, fault);
+            }
+            Effect::Reply(call, answer) => {
+                self.say(format_args!("    {call:?}: {answer:?}"));
+                self.take_reply(call, answer);
+            }
+            Effect::Announce(progress) => self.note_announced(&progress),
+            Effect::Write(changes) => {
+                self.promises.note_write(&changes, disk_was_free);
+                assert!(self.writing.replace(changes).is_none(), "two writes are under way");
+                let wait = self.up_to(self.disk_seconds);
+                self.arrive_after(wait, Arrival::Written);
+            }
+            Effect::Chore(id, chore) => {
+                let wait = self.up_to(self.disk_seconds);
+                self.arrive_after(wait, Arrival::Chore(id, chore));
+            }
+        }
+    }
+}
+
+fn start(setup: Setup, store: &MemoryStore, now: Time) -> Reactor<Outbox> {
+    Reactor::new(setup, Listing::read(store.reader(), true).unwrap(), Outbox::default(), now)
+}
+
+/// Limits that a few small runs meet. Such a run is charged 2 to 3 kB, and its problem under 1 kB.
+fn tight(random: &mut Generator) -> Limits {
+    let mut one_of = |choices: [usize; 2]| choices[random.below(2)];
+    Limits {
+        shared_bytes: one_of([1, 12_000]),
+        large_run: one_of([2500, 10_000]),
+        small_pool: one_of([1, 6000]),
+        large_pool: 1,
+        problem_pool: one_of([1, 10_000]),
+        runs: one_of([1, 2]),
+        problems: one_of([1, 2]),
+        cached_scores: one_of([4, 1000]),
+        smallest_cache: 2,
+        round: Duration::from_millis(one_of([1, 800]) as u64),
+        unsaved_bytes: one_of([100, 100_000]),
+        ended_bytes: one_of([1, 100_000]),
+        ..Limits::default()
+    }
+}
+
+impl Effects for Outbox {
+    fn send(&mut self, worker: WorkerId, message: Message) -> Result<(), Stuck> {
+        if self.stuck.contains(&worker) {
+            return Err(Stuck);
+        }
+        self.effects.push(Effect::Send(worker, message));
+        Ok(())
+    }
+
+    fn disconnect(&mut self, worker: WorkerId, fault: Option<Status>) {
+        self.effects.push(Effect::Disconnect(worker, fault));
+    }
+
+    fn reply(&mut self, call: CallId, answer: Result<Progress, Refusal>) {
+        self.effects.push(Effect::Reply(call, answer));
+    }
+
+    fn announce(&mut self, _: u64, progress: Option<&Progress>) {
+        self.effects.extend(progress.cloned().map(Effect::Announce));
+    }
+
+    fn write(&mut self, changes: Vec<(u64, Change)>) {
+        self.effects.push(Effect::Write(changes));
+    }
+
+    fn start_chore(&mut self, id: u64, chore: Chore) {
+        self.effects.push(Effect::Chore(id, chore));
+    }
+
+    fn step_runs(&mut self, runs: &mut [Box<ActiveRun>]) -> Duration {
+        runs.iter_mut().for_each(|run| run.step());
+        Duration::ZERO
+    }
+}

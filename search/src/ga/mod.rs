@@ -1,0 +1,69 @@
+//! The genetic algorithm. Its whole state is the last scored population.
+
+mod breed;
+mod crossover;
+mod mutation;
+mod selection;
+#[cfg(test)]
+mod tests;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use evoherd_shared::algorithm::{Crossover, MethodId};
+use evoherd_shared::genome::bits;
+
+use crate::{Brood, Method, Round, Search, Setup, Starter};
+use breed::Breeder;
+use mutation::Gaps;
+
+pub(crate) const METHOD: Method = Method { id: MethodId { name: "ga", revision: 1 }, prepare };
+
+/// What the operators of all runs of one variant share.
+struct Operators {
+    setup: Arc<Setup>,
+    /// For `mask` crossover, packed.
+    mask: Vec<u8>,
+    /// None if nothing ever mutates.
+    gaps: Option<Gaps>,
+}
+
+struct GeneticAlgorithm {
+    operators: Arc<Operators>,
+    /// It only saves allocating in each round. No result depends on what it held before.
+    breeder: RefCell<Breeder>,
+}
+
+fn prepare(setup: Arc<Setup>) -> Result<Starter, String> {
+    let operators = Arc::new(Operators::new(setup)?);
+    Ok(Box::new(move |_| {
+        Box::new(GeneticAlgorithm { operators: operators.clone(), breeder: RefCell::default() })
+    }))
+}
+
+impl Operators {
+    fn new(setup: Arc<Setup>) -> Result<Self, String> {
+        let algorithm = &setup.algorithm;
+        let mask = match algorithm.crossover {
+            Crossover::Mask => {
+                bits::read(algorithm.mask.as_deref().unwrap_or_default(), setup.space().length())?
+            }
+            _ => Vec::new(),
+        };
+        Ok(Self { mask, gaps: Gaps::new(algorithm.mutation_rate), setup })
+    }
+}
+
+impl Search for GeneticAlgorithm {
+    fn next_size(&self) -> usize {
+        self.operators.setup.population()
+    }
+
+    fn ask(&self, round: Round<'_>, mut brood: Brood<'_>) {
+        if round.number == 0 {
+            brood.draw_first(&self.operators.setup, round.generator);
+        } else {
+            self.breeder.borrow_mut().breed(&self.operators, round.last, brood, round.generator);
+        }
+    }
+}

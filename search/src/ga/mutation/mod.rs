@@ -1,0 +1,107 @@
+//! Mutation of a packed population, at a rate for each individual or for each gene.
+
+mod gaps;
+mod gaussian;
+mod polynomial;
+mod reorder;
+
+use evoherd_shared::algorithm::Mutation;
+use evoherd_shared::genome::{Gene, Space, bits};
+use evoherd_shared::random::Generator;
+
+pub(super) use gaps::Gaps;
+
+use super::Operators;
+use crate::Descent;
+
+pub(super) fn mutate(
+    Operators { setup, gaps, .. }: &Operators,
+    genomes: &mut [u8],
+    descent: &mut [Descent],
+    generator: &mut Generator,
+) {
+    let Some(gaps) = gaps else { return };
+    let (algorithm, problem, space) = (&setup.algorithm, &*setup.problem, setup.space());
+    let sites = if algorithm.mutation.is_for_each_gene() { space.length() } else { 1 };
+    let targets = Targets { genomes, stride: setup.stride, descent, sites, gaps, generator };
+    match algorithm.mutation {
+        Mutation::Reset => {
+            targets.hit(|genome, _, generator| problem.draw(genome, &algorithm.seeding, generator))
+        }
+        Mutation::FlipOne => {
+            targets.hit(|genome, _, generator| bits::flip(genome, generator.below(space.length())))
+        }
+        Mutation::Flip => targets.hit(|genome, bit, _| bits::flip(genome, bit)),
+        Mutation::Swap => {
+            targets.hit(|genome, _, generator| reorder::swap(space, genome, generator))
+        }
+        Mutation::Reverse => {
+            targets.hit(|genome, _, generator| reorder::reverse(space, genome, generator))
+        }
+        Mutation::Gaussian => targets.hit(|genome, gene, generator| {
+            nudge(
+                space,
+                genome,
+                gene,
+                gaussian::step(algorithm.mutation_scale, generator),
+                generator,
+            );
+        }),
+        Mutation::Polynomial => targets.hit(|genome, gene, generator| {
+            nudge(space, genome, gene, polynomial::step(generator), generator)
+        }),
+        Mutation::Own(_) => targets.hit(|genome, _, generator| problem.mutate(genome, generator)),
+    }
+}
+
+/// A population as one long row of sites, each of which mutates with the same probability.
+struct Targets<'a> {
+    genomes: &'a mut [u8],
+    stride: usize,
+    descent: &'a mut [Descent],
+    /// In one genome.
+    sites: usize,
+    gaps: &'a Gaps,
+    generator: &'a mut Generator,
+}
+
+impl Targets<'_> {
+    #[inline]
+    fn hit(self, mut change: impl FnMut(&mut [u8], usize, &mut Generator)) {
+        let Self { genomes, stride, descent, sites, gaps, generator } = self;
+        // A copy can stay in registers.
+        let (mut own, mut site) = (generator.clone(), 0);
+        loop {
+            site += u64::from(gaps.draw(&mut own));
+            if site >= (sites * descent.len()) as u64 {
+                *generator = own;
+                return;
+            }
+            // The limit on a population's bytes keeps every site within 32 bits, which divide faster.
+            let (individual, within) =
+                ((site as u32 / sites as u32) as usize, site as u32 % sites as u32);
+            change(&mut genomes[individual * stride..][..stride], within as usize, &mut own);
+            descent[individual].mutated = true;
+            site += 1;
+        }
+    }
+}
+
+/// Moves a number by `step`, a share of its range; an integer moves by at least one. A gene with
+/// no order takes another of its values.
+fn nudge(space: &Space, genome: &mut [u8], index: usize, step: f64, generator: &mut Generator) {
+    let Space::Genes { genes, .. } = space else { return };
+    let (gene, cell) = (&genes[index], &mut genome.as_chunks_mut().0[index]);
+    let whole = i64::from_le_bytes(*cell);
+    *cell = match (gene, gene.share(*cell).map(|share| gene.at_share(share + step))) {
+        (Gene::Integer { min, max }, Some(moved)) if moved == *cell => {
+            let up = whole == *min || (step > 0.0 && whole < *max);
+            (whole + if up { 1 } else { -1 }).clamp(*min, *max).to_le_bytes()
+        }
+        (_, Some(moved)) => moved,
+        (Gene::Choice(values), None) => ((whole + 1 + generator.below(values.len() - 1) as i64)
+            % values.len() as i64)
+            .to_le_bytes(),
+        (_, None) => (1 - whole).to_le_bytes(),
+    };
+}

@@ -1,0 +1,90 @@
+//! What a search method implements, and what it is given.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use evoherd_shared::algorithm::{Algorithm, MethodId};
+use evoherd_shared::experiment::{ExperimentError, Plan, Source};
+use evoherd_shared::genome::Space;
+use evoherd_shared::problems::{Direction, Problem};
+use evoherd_shared::random::Generator;
+
+use crate::{Brood, Population};
+
+/// One value of `algorithm.kind`, at one revision.
+#[derive(Clone, Copy)]
+pub struct Method {
+    pub id: MethodId,
+    /// Works out once what all runs of a variant share.
+    pub prepare: fn(Arc<Setup>) -> Result<Starter, String>,
+}
+
+/// Makes the search of the run that has this seed.
+pub type Starter = Box<dyn Fn(u64) -> Box<dyn Search> + Send + Sync>;
+
+/// All that a method may know. `[stop]` is not here, so a longer run begins as a shorter one did.
+pub struct Setup {
+    pub problem: Arc<dyn Problem>,
+    pub algorithm: Algorithm,
+    /// The bytes of one packed genome.
+    pub stride: usize,
+    pub direction: Direction,
+    /// The genomes of `algorithm.initial`, packed.
+    pub initial: Vec<u8>,
+}
+
+/// A method's state in one run.
+///
+/// The run saves the last scored population itself, so a method that needs nothing else implements
+/// only the first two functions.
+pub trait Search: Send {
+    /// How many genomes the next [`Search::ask`] gives. It may differ from round to round.
+    fn next_size(&self) -> usize;
+
+    /// Fills `brood` with legal genomes. It changes nothing, so a restored run asks for the same.
+    fn ask(&self, round: Round<'_>, brood: Brood<'_>);
+
+    /// Learns from the genomes of the last [`Search::ask`] and their scores.
+    fn tell(&mut self, _population: &Population) {}
+
+    /// Adds the parts of its state that have changed since the last call.
+    fn save(&mut self, _changed: &mut Parts) {}
+
+    /// Takes the latest of each part that was saved.
+    fn restore(&mut self, _parts: &Parts) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// About how much memory its own state takes.
+    fn bytes(&self) -> usize {
+        0
+    }
+}
+
+/// What a method has to go on when it is asked.
+pub struct Round<'a> {
+    /// The first population is round 0.
+    pub number: u64,
+    /// What the round before scored. It is empty in round 0.
+    pub last: &'a Population,
+    /// It comes from the run's seed and the round's number, so no checkpoint needs its state.
+    pub generator: &'a mut Generator,
+}
+
+/// A method's saved state, in pieces that it numbers and encodes as it likes.
+pub type Parts = BTreeMap<u32, Vec<u8>>;
+
+impl Setup {
+    pub fn population(&self) -> usize {
+        self.algorithm.population as usize
+    }
+
+    pub fn space(&self) -> &Space {
+        self.problem.space()
+    }
+}
+
+/// Checks an experiment and fills in every default, with these as the methods to choose from.
+pub fn resolve(source: &Source, methods: &[Method]) -> Result<Plan, ExperimentError> {
+    source.resolve(&Vec::from_iter(methods.iter().map(|method| method.id)))
+}

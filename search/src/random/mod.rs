@@ -1,0 +1,28 @@
+//! Random search, the baseline: every generation is drawn afresh.
+
+use std::sync::Arc;
+
+use evoherd_shared::algorithm::MethodId;
+
+use crate::{Brood, Method, Round, Search, Setup};
+
+pub(crate) const METHOD: Method = Method {
+    id: MethodId { name: "random", revision: 1 },
+    prepare: |setup| Ok(Box::new(move |_| Box::new(RandomSearch(setup.clone())))),
+};
+
+struct RandomSearch(Arc<Setup>);
+
+impl Search for RandomSearch {
+    fn next_size(&self) -> usize {
+        self.0.population()
+    }
+
+    fn ask(&self, round: Round<'_>, mut brood: Brood<'_>) {
+        if round.number == 0 {
+            brood.draw_first(&self.0, round.generator);
+        } else {
+            brood.draw(&self.0, round.generator);
+        }
+    }
+}

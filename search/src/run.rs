@@ -1,0 +1,219 @@
+//! One variant with one seed: it hands out genomes and takes their scores.
+
+use std::sync::Arc;
+
+use evoherd_shared::problems::Simulation;
+use evoherd_shared::random::{Generator, derive_seed};
+use evoherd_shared::scores::{Row, ScoreTable, Status};
+use evoherd_shared::stop::StoppedBy;
+
+use crate::history::mean;
+use crate::{
+    Brood, Descent, Generation, Parts, Population, Question, QuestionId, Recipe, Round, Search,
+    Tally,
+};
+
+/// It keeps the stop rules, samples, the retest and the tally, whatever its method.
+pub struct Run {
+    recipe: Arc<Recipe>,
+    seed: u64,
+    search: Box<dyn Search>,
+    checkpoint: Checkpoint,
+    asked: QuestionId,
+    /// The genomes of that question.
+    genomes: Arc<Vec<u8>>,
+    descent: Vec<Descent>,
+    digest_buffer: Vec<u8>,
+}
+
+/// With its method's [`Parts`], this is all that a run needs to go on.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Checkpoint {
+    pub tally: Tally,
+    /// The last generation that was scored.
+    pub population: Population,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum End {
+    Stopped(StoppedBy),
+    Failed,
+}
+
+impl Run {
+    pub fn new(recipe: Arc<Recipe>, seed: u64) -> Self {
+        Self {
+            search: (recipe.start)(seed),
+            recipe,
+            seed,
+            checkpoint: Checkpoint::default(),
+            asked: QuestionId::Generation(0),
+            genomes: Arc::default(),
+            descent: Vec::new(),
+            digest_buffer: Vec::new(),
+        }
+    }
+
+    pub fn restore(
+        recipe: Arc<Recipe>,
+        seed: u64,
+        checkpoint: Checkpoint,
+        parts: &Parts,
+    ) -> Result<Self, String> {
+        let Population { genomes, scores } = &checkpoint.population;
+        if genomes.len() != scores.len() * recipe.setup.stride {
+            let (bytes, count) = (genomes.len(), scores.len());
+            return Err(format!("a checkpoint has {bytes} bytes of genomes for {count} scores"));
+        }
+        let mut run = Self { checkpoint, ..Self::new(recipe, seed) };
+        if run.checkpoint.tally.generations > 0 {
+            run.search.restore(parts)?;
+        }
+        Ok(run)
+    }
+
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
+    }
+
+    pub fn checkpoint(&self) -> &Checkpoint {
+        &self.checkpoint
+    }
+
+    /// The parts of the method's state that have changed since the last call. They belong in one
+    /// transaction with the checkpoint.
+    pub fn changed_parts(&mut self) -> Parts {
+        let mut changed = Parts::new();
+        self.search.save(&mut changed);
+        changed
+    }
+
+    /// Where each individual of the last generation that was bred came from.
+    pub fn descent(&self) -> &[Descent] {
+        &self.descent
+    }
+
+    /// How many genomes the next generation has.
+    pub fn next_size(&self) -> usize {
+        self.search.next_size()
+    }
+
+    /// About how much memory the method's own state takes.
+    pub fn state_bytes(&self) -> usize {
+        self.search.bytes()
+    }
+
+    /// Prepares the next [`Run::question`], or says why there is none.
+    pub fn advance(&mut self) -> Option<End> {
+        let (tally, recipe) = (&self.checkpoint.tally, &*self.recipe);
+        if tally.failed_whole {
+            return Some(End::Failed);
+        }
+        let size = self.search.next_size();
+        let Some(rule) = tally.stopped_by(&recipe.stop, recipe.setup.direction, size) else {
+            self.ask_for_generation(size);
+            return None;
+        };
+        match &tally.best {
+            Some(best) if recipe.noise.is_some() && best.retested.is_none() => {
+                self.asked = QuestionId::Retest(tally.generations);
+                self.genomes = Arc::new(best.genome.clone());
+                None
+            }
+            _ => Some(End::Stopped(rule)),
+        }
+    }
+
+    /// What [`Run::advance`] prepared.
+    pub fn question(&self) -> Question<'_> {
+        let Recipe { setup, noise, .. } = &*self.recipe;
+        let samples = noise.map_or(1, |noise| match self.asked {
+            QuestionId::Generation(_) => noise.samples,
+            QuestionId::Retest(_) => noise.champion_samples,
+        });
+        Question {
+            id: self.asked,
+            genomes: &self.genomes,
+            stride: setup.stride,
+            samples: samples as usize,
+            noise: noise.map(|_| self.seed),
+        }
+    }
+
+    /// Takes a row for each simulation of the question, and leaves `scores` as a buffer to use
+    /// again. Gives the generation's history, unless this was a champion's retest.
+    pub fn tell(&mut self, scores: &mut ScoreTable) -> Option<Generation> {
+        assert_eq!(scores.len(), self.question().simulations(), "a question's size differs");
+        assert_eq!(scores.count(Status::Missing), 0, "a run was told before its scores were in");
+        let Checkpoint { tally, population } = &mut self.checkpoint;
+        if let QuestionId::Retest(_) = self.asked {
+            let retested = mean(scores.fitness().iter().copied());
+            tally.failed_whole = retested.is_none();
+            tally.best.as_mut().expect("a champion was retested").retested = retested;
+            return None;
+        }
+        std::mem::swap(&mut population.genomes, &mut self.genomes);
+        match self.recipe.samples() {
+            1 => std::mem::swap(&mut population.scores, scores),
+            samples => population.scores = average(scores, samples),
+        }
+        self.search.tell(population);
+        Some(tally.enter(&self.recipe, population, &mut self.digest_buffer))
+    }
+
+    /// Runs to the end in this thread. For demonstrations and tests: a cluster's runs go to workers.
+    pub fn finish_with(&mut self, simulation: &dyn Simulation) -> End {
+        loop {
+            if let Some(end) = self.advance() {
+                return end;
+            }
+            let question = self.question();
+            let score =
+                |index| simulation.score(question.genome(index), question.seed(index).unwrap_or(0));
+            let scores = Vec::from_iter((0..question.simulations()).map(score));
+            self.tell(&mut ScoreTable::of_scores(&scores));
+        }
+    }
+
+    fn ask_for_generation(&mut self, size: usize) {
+        let number = self.checkpoint.tally.generations;
+        // The store may still be writing what this buffer held.
+        if Arc::strong_count(&self.genomes) > 1 {
+            self.genomes = Arc::default();
+        }
+        let genomes = Arc::make_mut(&mut self.genomes);
+        genomes.resize(size * self.recipe.setup.stride, 0);
+        self.descent.clear();
+        let generator = &mut Generator::new(derive_seed([self.seed, number]));
+        let round = Round { number, last: &self.checkpoint.population, generator };
+        self.search.ask(round, Brood { genomes, descent: &mut self.descent });
+        assert!(size > 0 && self.descent.len() == size, "a method did not fill its brood");
+        self.asked = QuestionId::Generation(number);
+    }
+}
+
+/// A row for each genome, from a row for each of its samples. A genome is only as good a result as
+/// its worst sample: one failure fails it, and it is a solution only if every sample is.
+fn average(simulations: &ScoreTable, samples: usize) -> ScoreTable {
+    let (columns, mut means) = (simulations.columns(), Vec::new());
+    let mut evaluations = ScoreTable::new(columns);
+    evaluations.reset(simulations.len() / samples);
+    let each_genome = simulations.values().chunks(samples * columns.width());
+    for (index, (values, statuses)) in
+        each_genome.zip(simulations.statuses().chunks(samples)).enumerate()
+    {
+        let status = [Status::Failed, Status::Infeasible, Status::Scored]
+            .into_iter()
+            .find(|status| statuses.contains(status))
+            .unwrap_or(Status::Solved);
+        if !status.is_scored() {
+            evaluations.set_without_values(index, status);
+            continue;
+        }
+        let column = |first: usize| values[first..].iter().copied().step_by(columns.width());
+        means.clear();
+        means.extend((0..columns.width()).filter_map(|first| mean(column(first))));
+        evaluations.set(index, Row { status, values: &means });
+    }
+    evaluations
+}

@@ -1,0 +1,136 @@
+//! What a run has come to so far, and whether that ends it.
+
+use evoherd_shared::problems::Direction;
+use evoherd_shared::scores::{NO_VALUE, Status};
+use evoherd_shared::stop::{Stop, StoppedBy};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::{Generation, Population, Recipe};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tally {
+    /// How many have been scored, which is the number of the next.
+    pub generations: u64,
+    pub evaluations: u64,
+    pub failures: u64,
+    pub digest: u128,
+    /// The end of the first generation that held a solution.
+    pub solved_at: Option<Milestone>,
+    /// The best individual ever, or for a noisy problem the last generation's best.
+    pub best: Option<Best>,
+    pub best_ever: Option<Record>,
+    /// Whether every evaluation of the last question failed.
+    pub failed_whole: bool,
+}
+
+/// The end of a generation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Milestone {
+    pub generation: u64,
+    /// How many the run had made by then.
+    pub evaluations: u64,
+}
+
+/// The best fitness that a run has scored, and when it first did.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Record {
+    pub fitness: f64,
+    pub generation: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Best {
+    pub genome: Vec<u8>,
+    pub fitness: f64,
+    pub generation: u64,
+    /// A noisy champion's mean on fresh seeds.
+    pub retested: Option<f64>,
+}
+
+impl Best {
+    /// The fitness to report.
+    pub fn reported(&self) -> f64 {
+        self.retested.unwrap_or(self.fitness)
+    }
+}
+
+impl Tally {
+    /// Enters a scored generation, and gives its row of history. `buffer` only saves allocating.
+    pub(crate) fn enter(
+        &mut self,
+        recipe: &Recipe,
+        population: &Population,
+        buffer: &mut Vec<u8>,
+    ) -> Generation {
+        self.chain_digest(population, buffer);
+        let (mut row, leader) = Generation::measure(&recipe.setup, population);
+        let (generation, scores) = (self.generations, &population.scores);
+        self.generations += 1;
+        self.evaluations += scores.len() as u64;
+        self.failures += u64::from(row.failures);
+        self.failed_whole = leader.is_none();
+        if self.solved_at.is_none() && scores.count(Status::Solved) > 0 {
+            self.solved_at = Some(Milestone { generation, evaluations: self.evaluations });
+        }
+        if let Some(leader) = leader {
+            let merit = |fitness| recipe.setup.direction.merit(fitness);
+            let gained = self.best_ever.is_none_or(|held| merit(row.best) > merit(held.fitness));
+            if gained {
+                self.best_ever = Some(Record { fitness: row.best, generation });
+            }
+            if gained || recipe.noise.is_some() {
+                let mut genome = self.best.take().map(|best| best.genome).unwrap_or_default();
+                leader.clone_into(&mut genome);
+                self.best = Some(Best { genome, fitness: row.best, generation, retested: None });
+            }
+        }
+        row.evaluations = self.evaluations;
+        row.best_so_far = self.best_ever.map_or(NO_VALUE, |record| record.fitness);
+        row
+    }
+
+    /// The rule that ends the run, if it is not to ask for `next_size` more genomes.
+    pub(crate) fn stopped_by(
+        &self,
+        stop: &Stop,
+        direction: Direction,
+        next_size: usize,
+    ) -> Option<StoppedBy> {
+        let generation = self.generations.checked_sub(1)?;
+        let record = self.best_ever?;
+        let reached = |target| direction.merit(record.fitness) >= direction.merit(target);
+        if stop.solved && self.solved_at.is_some() {
+            Some(StoppedBy::Solved)
+        } else if stop.target.is_some_and(reached) {
+            Some(StoppedBy::Target)
+        } else if stop.stall.is_some_and(|stall| generation - record.generation >= stall.into()) {
+            Some(StoppedBy::Stall)
+        } else if stop.generations.is_some_and(|last| generation >= last.into()) {
+            Some(StoppedBy::Generations)
+        } else if stop.evaluations.is_some_and(|most| self.evaluations + next_size as u64 > most) {
+            Some(StoppedBy::Evaluations)
+        } else {
+            None
+        }
+    }
+
+    /// The share of its budget that the run has used, from 0 to 1.
+    pub fn part_done(&self, stop: &Stop, population: u32) -> f64 {
+        let generations = stop.generations.map_or(f64::INFINITY, |last| f64::from(last) + 1.0);
+        // What is left over from whole generations is never spent.
+        let spendable = |most: u64| (most - most % u64::from(population)).max(1) as f64;
+        let evaluations = stop.evaluations.map_or(f64::INFINITY, spendable);
+        (self.generations as f64 / generations).max(self.evaluations as f64 / evaluations).min(1.0)
+    }
+
+    fn chain_digest(&mut self, Population { genomes, scores }: &Population, buffer: &mut Vec<u8>) {
+        buffer.resize(32 + size_of_val(scores.values()), 0);
+        let (head, tail) = buffer.split_at_mut(32);
+        head[..16].copy_from_slice(&self.digest.to_le_bytes());
+        head[16..].copy_from_slice(&xxh3_128(genomes).to_le_bytes());
+        for (bytes, value) in tail.as_chunks_mut().0.iter_mut().zip(scores.values()) {
+            *bytes = value.to_le_bytes();
+        }
+        self.digest = xxh3_128(buffer);
+    }
+}
