@@ -5,13 +5,26 @@ import heapq
 import itertools
 import json
 import os
+import shlex
 import statistics
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from processes import EVOHERD, PEERS, coordinator, output, peer, python_peer, run, workers
+from processes import (
+    EVOHERD,
+    HERE,
+    PEERS,
+    attempts,
+    coordinator,
+    output,
+    peer,
+    python_peer,
+    run,
+    workers,
+)
 from proxy import delaying
 from watchers import collector, open_pages
 
@@ -151,9 +164,49 @@ def start(_: Path) -> Figures:
     yield "`evoherd run car`, seconds from start to exit", run("preset:car").seconds
 
 
+def stall(_: Path) -> Figures:
+    with tempfile.TemporaryDirectory() as folder, coordinator() as (url, _cost):
+        times, sweep = Path(folder, "times"), Path(folder, "sweep.toml")
+        # No worker offers this evaluator, so the sweep competes for no slot.
+        sweep.write_text(
+            "problem = { kind = 'custom', evaluator = 'absent',"
+            " genome = { kind = 'bits', length = 30 } }\n"
+            f"sweep.algorithm.population = {list(range(2, 1002))}\n"
+            f"sweep.algorithm.tournament_size = {list(range(1, 101))}\n"
+        )
+        clock = shlex.join([sys.executable, str(HERE / "clock.py"), str(times)])
+        with workers(url, 1, slots=1, flags=["--evaluator", f"clock={clock}"]):
+            run("steady", "--coordinator", url, "--detach")
+            for _attempt in attempts("the experiment did not start"):
+                if times.exists() and times.stat().st_size > 100_000:
+                    break
+            submitted = time.monotonic()
+            output(EVOHERD, "run", sweep, "--coordinator", url, "--detach", "--json")
+            time.sleep(2)
+        seen = [float(line) for line in times.read_text().splitlines()[:-1]]
+    gaps = [later - earlier for earlier, later in itertools.pairwise(seen) if later > submitted]
+    yield "longest gap in a run while 100,000 variants are submitted, s", max(gaps)
+
+
+def against(binary: str, workload: str, track: Path) -> Figures:
+    """Times this build and another on one file of workloads/, in turns that alternate."""
+    settings = ("--set", f"problem.track={track}") if workload == "car" else ()
+    rates: dict[str, list[float]] = {EVOHERD: [], binary: []}
+    for turn in range(20 if workload == "many" else 4):
+        for each in sorted(rates, reverse=turn % 2 == 1):
+            rates[each].append(run(workload, *settings, binary=each).rate)
+    ours, theirs = (statistics.median(each) for each in rates.values())
+    yield "this build, evaluations a second", ours
+    yield "the other build", theirs
+    yield "ratio", ours / theirs
+
+
 WORKLOADS: dict[str, Callable[[Path], Figures]] = {
     workload.__name__: workload
-    for workload in (many, large, car, uneven, herd, distance, watched, growth, overhead, start)
+    for workload in (
+        *(many, large, car, uneven, herd, distance),
+        *(watched, growth, overhead, start, stall),
+    )
 }
 
 
@@ -164,6 +217,9 @@ def main() -> None:
         "--track", type=Path, help="a centre-line CSV, for car, distance and watched"
     )
     parser.add_argument("--rounds", type=int, default=3, help="each figure is their median")
+    parser.add_argument(
+        "--against", type=Path, help="another evoherd to time many, large and car against"
+    )
     arguments = parser.parse_args()
     names = arguments.workloads or list(WORKLOADS)
     if unknown := set(names) - set(WORKLOADS):
@@ -171,10 +227,15 @@ def main() -> None:
     if not arguments.track and {"car", "distance", "watched"} & set(names):
         parser.error("car, distance and watched need --track")
     print(f"{CORES} cores; the median of {arguments.rounds} rounds, then the least and the most")
+    track = (arguments.track or Path()).resolve()
     for name in names:
         figures: dict[str, list[float]] = {}
         for _ in range(arguments.rounds):
-            for label, value in WORKLOADS[name]((arguments.track or Path()).resolve()):
+            if arguments.against and name in ("many", "large", "car"):
+                measured = against(str(arguments.against.resolve()), name, track)
+            else:
+                measured = WORKLOADS[name](track)
+            for label, value in measured:
                 figures.setdefault(label, []).append(value)
         print(name)
         for label, values in figures.items():

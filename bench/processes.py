@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,11 +76,11 @@ def reap(process: subprocess.Popen[bytes], cost: Cost) -> None:
     cost.cpu_seconds = usage.ru_utime + usage.ru_stime
 
 
-def run(workload: str, *arguments: object) -> Run:
+def run(workload: str, *arguments: object, binary: str = EVOHERD) -> Run:
     """Runs a file of workloads/, or else a preset, in a new data folder unless told where."""
     file = HERE / f"workloads/{workload}.toml"
     experiment = file if file.exists() else workload.removeprefix("preset:")
-    command = [EVOHERD, "run", str(experiment), "--json", *map(str, arguments)]
+    command = [binary, "run", str(experiment), "--json", *map(str, arguments)]
     with tempfile.TemporaryDirectory() as folder:
         results, log = Path(folder, "results"), Path(folder, "log")
         with results.open("w") as stdout, log.open("w") as stderr:
@@ -116,12 +116,15 @@ def coordinator() -> Iterator[tuple[str, Cost]]:
 
 
 @contextmanager
-def workers(url: str, count: int, slots: int, through: str | None = None) -> Iterator[None]:
+def workers(
+    url: str, count: int, slots: int, through: str | None = None, flags: Sequence[str] = ()
+) -> Iterator[None]:
     """Worker processes that have all joined. They dial `through`, if it is given."""
     processes = []
     try:
         for _ in range(count):
-            processes.append(start("worker", "--coordinator", through or url, "--slots", slots))
+            address = ("--coordinator", through or url)
+            processes.append(start("worker", *address, "--slots", slots, *flags))
         for _ in attempts("the workers did not join"):
             if len(json.loads(output(EVOHERD, "workers", "--coordinator", url, "--json"))) == count:
                 break
