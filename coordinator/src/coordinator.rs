@@ -4,6 +4,7 @@ use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::pin::Pin;
+use std::time::Duration;
 
 use axum::Router;
 use tokio::task::JoinSet;
@@ -30,6 +31,8 @@ pub struct Settings {
     pub tls: Option<Tls>,
     /// In bytes. Beyond it the store acts as a full disk does.
     pub store_limit: Option<u64>,
+    /// How long an embedded experiment waits for a well worker before it pauses.
+    pub patience: Duration,
     /// Without one, the coordinator serves only gRPC, `/healthz` and `/metrics`.
     pub frontend: Option<Frontend>,
 }
@@ -89,6 +92,7 @@ impl Settings {
             allow_hosts: Vec::new(),
             tls: None,
             store_limit: None,
+            patience: Duration::from_secs(300),
             frontend: None,
         }
     }

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use evoherd_shared::experiment::Source;
 use evoherd_shared::files::Files;
-use evoherd_shared::status::{ExperimentRef, Progress, State, Usage, WorkerStatus};
+use evoherd_shared::status::{ExperimentRef, Progress, Sickness, State, Usage, WorkerStatus};
 
 use crate::v1;
 
@@ -75,9 +75,12 @@ impl From<Progress> for v1::Progress {
             failures,
             usage,
             created,
+            warnings,
+            failure_causes,
             ..
         } = progress;
-        let Usage { seconds, simulations, cache_hits, retries, slot_seconds, .. } = usage;
+        let Usage { seconds, simulations, cache_hits, retries, slot_seconds, witnesses, .. } =
+            usage;
         Self {
             id,
             name,
@@ -93,7 +96,10 @@ impl From<Progress> for v1::Progress {
             retries,
             seconds,
             created,
+            warnings,
+            failure_causes,
             slot_seconds,
+            witnesses,
         }
     }
 }
@@ -106,7 +112,7 @@ impl From<v1::Progress> for Progress {
             .find(|(_, state)| *state == wire.state())
             .map_or(State::Paused, |(state, _)| *state);
         let mut usage = Usage::default();
-        usage.slot_seconds = wire.slot_seconds;
+        (usage.slot_seconds, usage.witnesses) = (wire.slot_seconds, wire.witnesses);
         (usage.seconds, usage.simulations, usage.cache_hits, usage.retries) =
             (wire.seconds, wire.simulations, wire.cache_hits, wire.retries);
         let v1::Progress {
@@ -119,6 +125,8 @@ impl From<v1::Progress> for Progress {
             evaluations,
             failures,
             created,
+            warnings,
+            failure_causes,
             ..
         } = wire;
         Self {
@@ -133,13 +141,15 @@ impl From<v1::Progress> for Progress {
             failures,
             usage,
             created,
+            warnings,
+            failure_causes,
         }
     }
 }
 
 /// The two types have the same fields.
 macro_rules! convert_worker {
-    ($from:ty => $to:ty) => {
+    ($from:ty => $to:ty, $($sickness:ident)::+) => {
         impl From<$from> for $to {
             fn from(worker: $from) -> Self {
                 Self {
@@ -154,11 +164,16 @@ macro_rules! convert_worker {
                     draining: worker.draining,
                     evaluators: worker.evaluators,
                     broken: worker.broken,
+                    sick: Vec::from_iter(worker.sick.into_iter().map(|each| $($sickness)::+ {
+                        experiment: each.experiment,
+                        problem: each.problem,
+                        cause: each.cause,
+                    })),
                 }
             }
         }
     };
 }
 
-convert_worker!(WorkerStatus => v1::Worker);
-convert_worker!(v1::Worker => WorkerStatus);
+convert_worker!(WorkerStatus => v1::Worker, v1::Sickness);
+convert_worker!(v1::Worker => WorkerStatus, Sickness);

@@ -11,6 +11,8 @@ use evoherd_shared::limits::{self, MIB};
 
 pub use client::{experiment_from_wire, experiment_to_wire};
 
+pub use work::{RECEIPT_BYTES, RECEIPTS, fingerprint};
+
 /// The generated messages and services.
 pub mod v1 {
     tonic::include_proto!("evoherd.v1");

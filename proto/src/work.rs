@@ -16,6 +16,16 @@ const MOST_OFFERS: usize = 256;
 /// The room for all of one batch's failure messages.
 const FAILURE_BYTES: usize = limits::MIB;
 
+/// The feature of a worker that says which batches have arrived.
+pub const RECEIPTS: &str = "receipts";
+/// Such a worker sends a receipt whenever this many bytes of genomes have come since its last.
+pub const RECEIPT_BYTES: usize = 64 << 10;
+
+/// Names one simulation of a problem in a [`crate::v1::HeldBatch`].
+pub fn fingerprint(genome: &[u8], seed: u32) -> u128 {
+    xxhash_rust::xxh3::xxh3_128_with_seed(genome, seed.into())
+}
+
 impl From<work_request::Message> for WorkRequest {
     fn from(message: work_request::Message) -> Self {
         Self { message: Some(message) }
@@ -98,17 +108,25 @@ impl Scores {
         if !self.solved.is_empty() && self.solved.len() != count {
             return Err(format!("`solved` has {} bytes for {count} genomes", self.solved.len()));
         }
+        if !self.infeasible.is_empty() && self.infeasible.len() != count {
+            let bytes = self.infeasible.len();
+            return Err(format!("`infeasible` has {bytes} bytes for {count} genomes"));
+        }
         let fitness = doubles.iter().map(|bytes| f64::from_le_bytes(*bytes));
         let mut table = ScoreTable::of_fitness(fitness.clone());
         table.mark_solved(self.solved.iter().map(|byte| *byte != 0));
+        for (row, _) in self.infeasible.iter().enumerate().filter(|(_, byte)| **byte != 0) {
+            table.set_without_values(row, Status::Infeasible);
+        }
         if self.failures.is_empty() && table.count(Status::Failed) == 0 {
             return Ok(table);
         }
-        let unlisted = (0..).zip(fitness).filter(|(_, fitness)| !fitness.is_finite());
+        let unlisted =
+            (0..).zip(fitness).filter(|(row, _)| table.row(*row as usize).status == Status::Failed);
         self.failures.extend(unlisted.map(|(index, fitness)| Failure {
             index,
             message: format!("the fitness is {fitness}"),
-            never_answered: false,
+            ..Failure::default()
         }));
         // The sort is stable, so the worker's own message is the one that stays.
         self.failures.sort_by_key(|failure| failure.index);

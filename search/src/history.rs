@@ -4,7 +4,7 @@ use evoherd_shared::scores::{NO_VALUE, Status};
 
 use crate::{Population, Setup};
 
-/// Failed evaluations are left out of every figure. If all failed, the figures are NaN.
+/// Failed and infeasible evaluations are left out of every figure. If that leaves none, the figures are NaN.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Generation {
     /// Up to the end of this generation.

@@ -20,7 +20,7 @@ pub use method::{Method, Parts, Round, Search, Setup, Starter, resolve};
 pub use question::{Question, QuestionId};
 pub use recipe::Recipe;
 pub use run::{Checkpoint, End, Run};
-pub use tally::{Best, Milestone, Record, Tally};
+pub use tally::{BeforeFailure, Best, Milestone, Record, Tally};
 
 /// The values of `algorithm.kind`. A released revision stays here, for the runs that began with it.
 pub const METHODS: &[Method] = &[ga::METHOD, random::METHOD];

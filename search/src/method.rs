@@ -44,7 +44,8 @@ pub trait Search: Send {
     /// Fills `brood` with legal genomes. It changes nothing, so a restored run asks for the same.
     fn ask(&self, round: Round<'_>, brood: Brood<'_>);
 
-    /// Learns from the genomes of the last [`Search::ask`] and their scores.
+    /// Learns from the genomes of the last [`Search::ask`] and their scores, of which all may be
+    /// infeasible. It is not told of a round in which every evaluation failed.
     fn tell(&mut self, _population: &Population) {}
 
     /// Adds the parts of its state that have changed since the last call.

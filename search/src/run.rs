@@ -23,6 +23,8 @@ pub struct Run {
     /// The genomes of that question.
     genomes: Arc<Vec<u8>>,
     descent: Vec<Descent>,
+    /// The generation that failed whole, if one has.
+    failed: Option<Population>,
     digest_buffer: Vec<u8>,
 }
 
@@ -30,7 +32,7 @@ pub struct Run {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Checkpoint {
     pub tally: Tally,
-    /// The last generation that was scored.
+    /// The last generation that was scored, unless that failed whole: then the one before.
     pub population: Population,
 }
 
@@ -50,6 +52,7 @@ impl Run {
             asked: QuestionId::Generation(0),
             genomes: Arc::default(),
             descent: Vec::new(),
+            failed: None,
             digest_buffer: Vec::new(),
         }
     }
@@ -88,6 +91,11 @@ impl Run {
         changed
     }
 
+    /// The generation that the run was last told of.
+    pub fn last_told(&self) -> &Population {
+        self.failed.as_ref().unwrap_or(&self.checkpoint.population)
+    }
+
     /// Where each individual of the last generation that was bred came from.
     pub fn descent(&self) -> &[Descent] {
         &self.descent
@@ -115,7 +123,7 @@ impl Run {
             return None;
         };
         match &tally.best {
-            Some(best) if recipe.noise.is_some() && best.retested.is_none() => {
+            Some(best) if recipe.noise.is_some() && !best.is_retested() => {
                 self.asked = QuestionId::Retest(tally.generations);
                 self.genomes = Arc::new(best.genome.clone());
                 None
@@ -147,16 +155,24 @@ impl Run {
         assert_eq!(scores.count(Status::Missing), 0, "a run was told before its scores were in");
         let Checkpoint { tally, population } = &mut self.checkpoint;
         if let QuestionId::Retest(_) = self.asked {
-            let retested = mean(scores.fitness().iter().copied());
-            tally.failed_whole = retested.is_none();
-            tally.best.as_mut().expect("a champion was retested").retested = retested;
+            let best = tally.best.as_mut().expect("a champion was retested");
+            best.retested = mean(scores.fitness().iter().copied());
+            let unscored = scores.statuses().iter().filter(|status| !status.is_scored());
+            best.unscored_samples = unscored.count() as u32;
+            tally.failed_whole = scores.count(Status::Failed) == scores.len();
             return None;
         }
-        std::mem::swap(&mut population.genomes, &mut self.genomes);
-        match self.recipe.samples() {
-            1 => std::mem::swap(&mut population.scores, scores),
-            samples => population.scores = average(scores, samples),
+        if self.recipe.samples() > 1 {
+            *scores = average(scores, self.recipe.samples());
         }
+        if scores.count(Status::Failed) == scores.len() {
+            // The method and the checkpoint stay as they were, so that it can be asked again.
+            let failed = Population { genomes: self.genomes.clone(), scores: scores.clone() };
+            let failed = self.failed.insert(failed);
+            return Some(tally.enter(&self.recipe, failed, &mut self.digest_buffer));
+        }
+        std::mem::swap(&mut population.genomes, &mut self.genomes);
+        std::mem::swap(&mut population.scores, scores);
         self.search.tell(population);
         Some(tally.enter(&self.recipe, population, &mut self.digest_buffer))
     }

@@ -5,7 +5,7 @@ use evoherd_shared::scores::{NO_VALUE, Status};
 use evoherd_shared::stop::{Stop, StoppedBy};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::{Generation, Population, Recipe};
+use crate::{Generation, Population, Recipe, Setup};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
@@ -19,8 +19,22 @@ pub struct Tally {
     /// The best individual ever, or for a noisy problem the last generation's best.
     pub best: Option<Best>,
     pub best_ever: Option<Record>,
+    /// The fittest solving individual of the first generation that held one. A run that the first
+    /// release solved has none.
+    pub solution: Option<Best>,
+    /// How many evaluations were infeasible.
+    pub infeasible: u64,
     /// Whether every evaluation of the last question failed.
     pub failed_whole: bool,
+    /// How to take back the last generation, if it failed whole. The first release did not keep it.
+    pub before_failure: Option<BeforeFailure>,
+}
+
+/// What a tally was before a generation in which every evaluation failed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BeforeFailure {
+    pub digest: u128,
+    pub evaluations: u64,
 }
 
 /// The end of a generation.
@@ -43,11 +57,21 @@ pub struct Best {
     pub genome: Vec<u8>,
     pub fitness: f64,
     pub generation: u64,
-    /// A noisy champion's mean on fresh seeds.
+    /// A noisy champion's mean on those of its fresh seeds that gave a score.
     pub retested: Option<f64>,
+    /// On how many of them it failed or was infeasible.
+    pub unscored_samples: u32,
 }
 
 impl Best {
+    pub fn new(genome: Vec<u8>, fitness: f64, generation: u64) -> Self {
+        Self { genome, fitness, generation, retested: None, unscored_samples: 0 }
+    }
+
+    pub fn is_retested(&self) -> bool {
+        self.retested.is_some() || self.unscored_samples > 0
+    }
+
     /// The fitness to report.
     pub fn reported(&self) -> f64 {
         self.retested.unwrap_or(self.fitness)
@@ -62,15 +86,23 @@ impl Tally {
         population: &Population,
         buffer: &mut Vec<u8>,
     ) -> Generation {
+        let before = BeforeFailure { digest: self.digest, evaluations: self.evaluations };
         self.chain_digest(population, buffer);
         let (mut row, leader) = Generation::measure(&recipe.setup, population);
         let (generation, scores) = (self.generations, &population.scores);
         self.generations += 1;
         self.evaluations += scores.len() as u64;
         self.failures += u64::from(row.failures);
-        self.failed_whole = leader.is_none();
+        self.infeasible += scores.count(Status::Infeasible) as u64;
+        self.failed_whole = row.failures as usize == scores.len();
+        self.before_failure = self.failed_whole.then_some(before);
         if self.solved_at.is_none() && scores.count(Status::Solved) > 0 {
             self.solved_at = Some(Milestone { generation, evaluations: self.evaluations });
+            self.solution = fittest_solution(&recipe.setup, population, generation);
+        }
+        if let Some(best) = &mut self.best {
+            // A run that was extended has outlived its champion's retest.
+            (best.retested, best.unscored_samples) = (None, 0);
         }
         if let Some(leader) = leader {
             let merit = |fitness| recipe.setup.direction.merit(fitness);
@@ -81,7 +113,7 @@ impl Tally {
             if gained || recipe.noise.is_some() {
                 let mut genome = self.best.take().map(|best| best.genome).unwrap_or_default();
                 leader.clone_into(&mut genome);
-                self.best = Some(Best { genome, fitness: row.best, generation, retested: None });
+                self.best = Some(Best::new(genome, row.best, generation));
             }
         }
         row.evaluations = self.evaluations;
@@ -97,13 +129,17 @@ impl Tally {
         next_size: usize,
     ) -> Option<StoppedBy> {
         let generation = self.generations.checked_sub(1)?;
-        let record = self.best_ever?;
-        let reached = |target| direction.merit(record.fitness) >= direction.merit(target);
+        // With nothing feasible yet, a run has reached no target and has not stalled.
+        let reached = |(target, record): (f64, Record)| {
+            direction.merit(record.fitness) >= direction.merit(target)
+        };
+        let stalled =
+            |(stall, record): (u32, Record)| generation - record.generation >= stall.into();
         if stop.solved && self.solved_at.is_some() {
             Some(StoppedBy::Solved)
-        } else if stop.target.is_some_and(reached) {
+        } else if stop.target.zip(self.best_ever).is_some_and(reached) {
             Some(StoppedBy::Target)
-        } else if stop.stall.is_some_and(|stall| generation - record.generation >= stall.into()) {
+        } else if stop.stall.zip(self.best_ever).is_some_and(stalled) {
             Some(StoppedBy::Stall)
         } else if stop.generations.is_some_and(|last| generation >= last.into()) {
             Some(StoppedBy::Generations)
@@ -112,6 +148,21 @@ impl Tally {
         } else {
             None
         }
+    }
+
+    /// The tally as it was before the question that failed whole, so that it can be asked again.
+    /// It is empty if the way back was not kept.
+    pub fn without_failure(mut self) -> Self {
+        match (self.before_failure.take(), &mut self.best) {
+            (Some(before), _) => {
+                self.failures -= self.evaluations - before.evaluations;
+                (self.digest, self.evaluations) = (before.digest, before.evaluations);
+                self.generations -= 1;
+            }
+            (None, Some(best)) if best.unscored_samples > 0 => best.unscored_samples = 0,
+            (None, _) => return Self::default(),
+        }
+        Self { failed_whole: false, ..self }
     }
 
     /// The share of its budget that the run has used, from 0 to 1.
@@ -133,4 +184,14 @@ impl Tally {
         }
         self.digest = xxh3_128(buffer);
     }
+}
+
+/// Among equals it is the first.
+fn fittest_solution(setup: &Setup, population: &Population, generation: u64) -> Option<Best> {
+    let (scores, fitness) = (&population.scores, population.scores.fitness());
+    let merit = |index: usize| setup.direction.merit(fitness[index]);
+    let solutions = (0..scores.len()).filter(|index| scores.row(*index).status == Status::Solved);
+    let index =
+        solutions.reduce(|held, next| if merit(next) > merit(held) { next } else { held })?;
+    Some(Best::new(population.genome(index, setup.stride).to_vec(), fitness[index], generation))
 }

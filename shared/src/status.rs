@@ -76,6 +76,12 @@ pub struct Progress {
     pub usage: Usage,
     /// When it was submitted, in seconds since 1970.
     pub created: u64,
+    /// What may make its results less than they seem, oldest first.
+    #[serde(default)]
+    pub warnings: Vec<String>,
+    /// The first failed try of each cause, whether or not a genome was blamed for it in the end.
+    #[serde(default)]
+    pub failure_causes: Vec<String>,
 }
 
 /// What an experiment cost. Unlike its results, this differs between executions.
@@ -93,6 +99,9 @@ pub struct Usage {
     pub cache_hits: u64,
     /// The time that workers' slots spent on its simulations.
     pub slot_seconds: f64,
+    /// Simulations of genomes whose score was known, which show whether a worker is well. They are
+    /// not among `simulations`.
+    pub witnesses: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -110,4 +119,14 @@ pub struct WorkerStatus {
     pub evaluators: Vec<String>,
     /// Why each broken evaluator is broken, by name.
     pub broken: BTreeMap<String, String>,
+    pub sick: Vec<Sickness>,
+}
+
+/// A worker fails on one problem whatever the genome, and gets none of its work until it is well.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Sickness {
+    pub experiment: u64,
+    /// The evaluator's name, or the kind of a built-in problem.
+    pub problem: String,
+    pub cause: String,
 }

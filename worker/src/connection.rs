@@ -125,5 +125,6 @@ fn hello(settings: &Settings) -> v1::Hello {
         evaluators: settings.evaluators.names().map(str::to_owned).collect(),
         version: env!("CARGO_PKG_VERSION").to_owned(),
         features: FEATURES.iter().map(|name| (*name).to_owned()).collect(),
+        ..v1::Hello::default()
     }
 }

@@ -130,7 +130,7 @@ impl Session {
                     }
                     if last_heartbeat.elapsed() >= HEARTBEAT - TICK {
                         last_heartbeat = Instant::now();
-                        send(&self.outbound, Request::Heartbeat(v1::Heartbeat { batch_ids: self.held.0.keys().copied().collect() }))?;
+                        send(&self.outbound, Request::Heartbeat(v1::Heartbeat { batch_ids: self.held.0.keys().copied().collect(), last_received: 0 }))?;
                     }
                     if !self.held.0.is_empty() {
                         *last_work = last_heartbeat;

@@ -158,7 +158,12 @@ impl Slot {
                 Err(Fault::NeverAnswered(message)) => (message, true),
             };
             self.scores.push(Score::new(f64::NAN));
-            failures.push(v1::Failure { index: index as u32, message, never_answered });
+            failures.push(v1::Failure {
+                index: index as u32,
+                message,
+                never_answered,
+                machine_fault: false,
+            });
         }
         // A service manager that stops the worker signals its children too, which is no genome's fault.
         if job.withdrawn.is_cancelled() || (job.leaving.is_cancelled() && !failures.is_empty()) {

@@ -7,7 +7,7 @@ use evoherd_shared::status::Progress;
 use serde_json::json;
 
 use super::blob::to_json;
-use super::{FailureRecord, Individuals, Kept, PartialScores, RunKey, RunRecord};
+use super::{FailureRecord, Individuals, Kept, PartialScores, RunKey, RunRecord, Witness};
 
 /// A change to one experiment.
 pub(crate) enum Change {
@@ -43,6 +43,18 @@ pub(crate) enum Change {
     Failure {
         run: RunKey,
         failure: FailureRecord,
+    },
+    /// Replaces those of the plan's problem with this index.
+    Witnesses {
+        problem: u32,
+        witnesses: Vec<Witness>,
+    },
+    /// Removes a run's history, individuals and failures from this generation on, and its partial
+    /// scores. No block may hold both that generation and an earlier one. From generation 0, its
+    /// method's parts go too.
+    Rewind {
+        run: RunKey,
+        generation: u64,
     },
     Delete,
 }

@@ -23,7 +23,7 @@ pub(crate) use owner::Ownership;
 pub use owner::{Owner, owner_of};
 pub(crate) use read::Reader;
 pub(crate) use records::{
-    FailureRecord, Individuals, Kept, PartialScores, RunKey, RunRecord, Timing,
+    FailureRecord, Individuals, Kept, PartialScores, RunKey, RunRecord, Timing, Witness,
 };
 pub(crate) use write::Writer;
 

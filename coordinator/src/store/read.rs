@@ -114,6 +114,14 @@ impl Reader {
         Ok(self.of_run("SELECT population FROM runs", id, run, read)?.unwrap_or_default())
     }
 
+    pub(crate) fn witnesses(
+        &self,
+        _id: u64,
+        _problem: u32,
+    ) -> Result<Vec<super::Witness>, StoreError> {
+        Ok(Vec::new())
+    }
+
     /// The state of the run's method.
     pub(crate) fn parts(&self, id: u64, run: RunKey) -> Result<Parts, StoreError> {
         let mut parts = Parts::new();

@@ -1,5 +1,7 @@
 //! What the store is given and gives back. How that lies in a row is a format's own business.
 
+use std::collections::BTreeMap;
+
 use evoherd_search::{Descent, Population, QuestionId, Tally};
 use evoherd_shared::scores::ScoreTable;
 use evoherd_shared::status::State;
@@ -19,6 +21,8 @@ pub(crate) struct RunRecord {
     pub(crate) stopped_by: Option<StoppedBy>,
     /// Why it failed.
     pub(crate) message: Option<String>,
+    /// The first cause, if its champion failed on some of its fresh seeds.
+    pub(crate) retest_failure: Option<String>,
     pub(crate) tally: Tally,
     pub(crate) timing: Timing,
 }
@@ -53,6 +57,19 @@ pub(crate) struct PartialScores {
     pub(crate) question: QuestionId,
     /// A row for each simulation. Missing rows at the end may be left out.
     pub(crate) scores: ScoreTable,
+    /// The messages of the first simulations that have failed.
+    pub(crate) failures: BTreeMap<u32, String>,
+}
+
+/// A simulation whose answer is known, so that giving it to a worker shows whether that is well.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Witness {
+    pub(crate) genome: Vec<u8>,
+    pub(crate) seed: u32,
+    /// It has one row, which is scored or infeasible.
+    pub(crate) score: ScoreTable,
+    /// The name of the worker that gave it, or nothing if that is not known.
+    pub(crate) worker: String,
 }
 
 /// Why individuals are kept.

@@ -139,7 +139,11 @@ fn every_bit_of_a_fitness_survives() {
     let population = Population { genomes: vec![0, 255].into(), scores: scores.clone() };
     let (record, parts) = (RunRecord::default(), Parts::new());
     let run = Change::Run { run: RUN, record, population: population.clone(), parts };
-    let scores = Some(PartialScores { question: QuestionId::Retest(3), scores });
+    let scores = Some(PartialScores {
+        question: QuestionId::Retest(3),
+        scores,
+        failures: Default::default(),
+    });
     let (folder, changes) = (filled(), [(1, run), (1, Change::PartialScores { run: RUN, scores })]);
     Writer::open(folder.path()).unwrap().commit(&changes).unwrap();
 

@@ -134,6 +134,7 @@ fn apply(transaction: &Transaction<'_>, id: i64, change: &Change) -> rusqlite::R
                 message
             ],
         ),
+        Change::Witnesses { .. } | Change::Rewind { .. } => Ok(()),
         Change::Delete => {
             for table in ["plans", "files", "runs", "partial_scores", "blocks", "failures"] {
                 execute(transaction, &format!("DELETE FROM {table} WHERE experiment = ?"), [id])?;

@@ -62,6 +62,9 @@ impl Search for GeneticAlgorithm {
     fn ask(&self, round: Round<'_>, mut brood: Brood<'_>) {
         if round.number == 0 {
             brood.draw_first(&self.operators.setup, round.generator);
+        } else if !round.last.scores.statuses().iter().any(|status| status.is_scored()) {
+            // Nothing is feasible yet, so no parent is better than a new genome.
+            brood.draw(&self.operators.setup, round.generator);
         } else {
             self.breeder.borrow_mut().breed(&self.operators, round.last, brood, round.generator);
         }

@@ -51,6 +51,7 @@ impl TryFrom<Message> for Heard {
                 Ok(Self::Heartbeat(heartbeat.batch_ids.into_iter().map(BatchId).collect()))
             }
             Message::Returned(returned) => Ok(Self::Returned(BatchId(returned.batch_id))),
+            Message::Received(_) => Ok(Self::Heartbeat(BTreeSet::new())),
             Message::Drain(_) => Ok(Self::Drain),
             Message::Scores(mut message) => {
                 let scores = message.normalise()?;

@@ -145,7 +145,10 @@ impl Fleet {
         self.dispatcher.handle_join(id, *slots, offer, now);
         self.recorder.join(id, name, *slots, now);
         self.links.insert(id, Link::new(id, applicant, now));
-        if effects.send(id, Message::Welcome(v1::Welcome { worker_id: id.0 })).is_err() {
+        if effects
+            .send(id, Message::Welcome(v1::Welcome { worker_id: id.0, keeps_held: false }))
+            .is_err()
+        {
             self.dismiss_stuck(id, now, effects);
         }
         self.apply_commands(now, effects);

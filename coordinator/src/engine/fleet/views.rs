@@ -24,6 +24,7 @@ impl Fleet {
                 draining: worker.draining,
                 evaluators: own.evaluators.clone(),
                 broken: worker.broken.clone(),
+                sick: Vec::new(),
             }
         });
         statuses.collect()

@@ -108,7 +108,7 @@ impl ActiveRun {
             self.note_failures();
             if let Some(row) = self.run.tell(self.sheet.complete()) {
                 step.generations = 1;
-                step.evaluations = self.run.checkpoint().population.scores.len() as u64;
+                step.evaluations = self.run.last_told().scores.len() as u64;
                 step.failures = row.failures.into();
                 step.journal_bytes = self.journal.note(&self.run, row);
             }
@@ -166,7 +166,14 @@ impl ActiveRun {
                 (State::Failed, None, Some(message))
             }
         };
-        let record = RunRecord { state, stopped_by, message, tally, timing: self.timing };
+        let record = RunRecord {
+            state,
+            stopped_by,
+            message,
+            retest_failure: None,
+            tally,
+            timing: self.timing,
+        };
         let parts = self.run.changed_parts();
         changes.push(Change::Run { run: self.key, record: record.clone(), population, parts });
         self.journal.drain(self.key, generations, changes);

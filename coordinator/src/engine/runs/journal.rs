@@ -36,15 +36,14 @@ impl Journal {
     /// Notes the generation that the run has just been told, and gives the bytes that this took.
     pub(super) fn note(&mut self, run: &Run, row: Generation) -> usize {
         self.history.push(row);
-        let checkpoint = run.checkpoint();
-        let generation = checkpoint.tally.generations - 1;
+        let generation = run.checkpoint().tally.generations - 1;
         let mut bytes = size_of::<Generation>();
         let mut keep = |kept: &mut Vec<_>, individuals: Individuals| {
             bytes += individuals.bytes();
             kept.push(individuals);
         };
         if let Some(lineage) = &mut self.lineage {
-            let (population, descent) = (checkpoint.population.clone(), run.descent().to_vec());
+            let (population, descent) = (run.last_told().clone(), run.descent().to_vec());
             keep(lineage, Individuals { generation, population, descent });
         }
         if let Some(replay) = self.replay.as_mut().filter(|_| is_replayed(generation)) {
@@ -81,7 +80,7 @@ fn is_replayed(generation: u64) -> bool {
 
 /// Individuals spread evenly through the ranking, from the best and the runner-up down.
 fn sample(run: &Run, generation: u64) -> Individuals {
-    let (population, setup) = (&run.checkpoint().population, &run.recipe().setup);
+    let (population, setup) = (run.last_told(), &run.recipe().setup);
     let fitness = population.scores.fitness();
     let merit = |index: usize| setup.direction.merit(fitness[index]).max(f64::NEG_INFINITY);
     let mut ranking = Vec::from_iter(0..fitness.len());

@@ -145,8 +145,11 @@ impl Scoresheet {
 
     /// The scores so far, if the store lacks any of them.
     pub(super) fn take_unsaved(&mut self, question: QuestionId) -> Option<PartialScores> {
-        std::mem::take(&mut self.changed)
-            .then(|| PartialScores { question, scores: self.scores.clone() })
+        std::mem::take(&mut self.changed).then(|| PartialScores {
+            question,
+            scores: self.scores.clone(),
+            failures: self.failures.clone(),
+        })
     }
 
     fn settle(&mut self, jobs: usize) {

@@ -144,7 +144,7 @@ impl World<'_> {
             Inside::Beat => {
                 let batch_ids =
                     peer.waiting.iter().chain(&peer.running).map(|held| held.id).collect();
-                let heartbeat = Request::Heartbeat(v1::Heartbeat { batch_ids });
+                let heartbeat = Request::Heartbeat(v1::Heartbeat { batch_ids, last_received: 0 });
                 self.arrive_after(self.latency, Arrival::Message(id, heartbeat));
                 self.after(HEARTBEAT, Happening::Inside(id, Inside::Beat));
             }
@@ -246,7 +246,12 @@ impl World<'_> {
                 }
             };
             scores.push(Score::new(f64::NAN));
-            failures.push(v1::Failure { index, message: "bad".to_owned(), never_answered });
+            failures.push(v1::Failure {
+                index,
+                message: "bad".to_owned(),
+                never_answered,
+                machine_fault: false,
+            });
         }
         let busy_nanos = batch.busy.as_nanos() as u64;
         let scores = v1::Scores { busy_nanos, ..v1::Scores::new(batch.id, &scores, failures) };

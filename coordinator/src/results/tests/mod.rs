@@ -47,7 +47,7 @@ impl Store {
         let stride = problems::build(table, &Default::default()).unwrap().space().stride();
         let generations =
             u64::from(self.plan.variants[variant as usize].stop.generations.unwrap()) + 1;
-        let best = Some(Best { genome: vec![0; stride], fitness, generation: 3, retested: None });
+        let best = Some(Best::new(vec![0; stride], fitness, 3));
         RunRecord {
             state: State::Finished,
             stopped_by: Some(StoppedBy::Generations),

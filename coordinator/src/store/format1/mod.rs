@@ -82,7 +82,11 @@ impl From<RunRecord> for records::RunRecord {
                 fitness: best.fitness,
                 generation: best.generation,
                 retested: best.retested,
+                unscored_samples: 0,
             }),
+            solution: None,
+            infeasible: 0,
+            before_failure: None,
             best_ever: stored
                 .best_ever
                 .map(|(fitness, generation)| search::Record { fitness, generation }),
@@ -92,6 +96,7 @@ impl From<RunRecord> for records::RunRecord {
             state: stored.state.into(),
             stopped_by: stored.stopped_by.map(Into::into),
             message: stored.message,
+            retest_failure: None,
             tally,
             timing: records::Timing { breeding, queue, wire, simulation, store },
         }
@@ -113,7 +118,7 @@ impl From<Population<'_>> for search::Population {
 }
 
 impl From<&records::PartialScores> for PartialScores {
-    fn from(records::PartialScores { question, scores }: &records::PartialScores) -> Self {
+    fn from(records::PartialScores { question, scores, .. }: &records::PartialScores) -> Self {
         let question = match *question {
             search::QuestionId::Generation(number) => number,
             search::QuestionId::Retest(generations) => u64::MAX - generations,
@@ -144,7 +149,7 @@ impl TryFrom<PartialScores> for records::PartialScores {
             let status = if solved { Status::Solved } else { Status::Scored };
             scores.set(index as usize, Row { status, values: &[fitness] });
         }
-        Ok(Self { question, scores })
+        Ok(Self { question, scores, failures: Default::default() })
     }
 }
 
