@@ -11,8 +11,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming};
 
-use crate::dispatch::WorkerId;
-use crate::engine::{Applicant, Engine, Stream};
+use crate::engine::{Applicant, Engine, Stream, StreamId};
 
 type Outbound = mpsc::Sender<Result<v1::WorkResponse, Status>>;
 
@@ -32,7 +31,7 @@ impl WorkerService for Workers {
         let hello = receive_hello(&mut inbound).await?;
         let applicant = Applicant::new(hello, address).map_err(Status::invalid_argument)?;
         // Room for each slot's batches and their withdrawal, and for the pieces of large files.
-        let (outbound, responses) = mpsc::channel(8 * applicant.slots as usize + 512);
+        let (outbound, responses) = mpsc::channel(8 * applicant.greeting.slots + 512);
         let dismissed = CancellationToken::new();
         let stream =
             Stream { outbound: outbound.clone(), _connected: dismissed.clone().drop_guard() };
@@ -68,7 +67,7 @@ async fn receive_hello(inbound: &mut Streaming<v1::WorkRequest>) -> Result<v1::H
 
 async fn forward_messages(
     engine: &Engine,
-    id: WorkerId,
+    id: StreamId,
     inbound: &mut Streaming<v1::WorkRequest>,
 ) -> Result<(), Status> {
     while let Some(request) = inbound.message().await? {

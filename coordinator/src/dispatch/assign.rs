@@ -4,7 +4,8 @@ use std::ops::Bound;
 use std::time::Duration;
 
 use super::lane::Lane;
-use super::share::{Claim, least_served};
+use super::share::{Bid, least_served};
+use super::witnesses::Summons;
 use super::worker::{Lease, Room, Worker};
 use super::{BatchId, Command, Dispatcher, LaneId, Packed, Span, Time, WorkerId};
 
@@ -28,7 +29,11 @@ const SURVIVAL: Duration = Duration::from_secs(1);
 impl Dispatcher {
     /// Fills idle slots, and only then sends batches ahead.
     pub(crate) fn assign(&mut self, now: Time) {
-        self.assign_quarantined(now);
+        self.match_claims(now);
+        let previous = self.reserved.take();
+        for lane in Vec::from_iter(self.troubled.iter().copied()) {
+            self.attend(lane, previous, now);
+        }
         for room in [Room::Idle, Room::Ahead] {
             let (mut after, mut sent) = (Bound::Unbounded, false);
             while self.shares.values().any(|share| !share.ready.is_empty()) {
@@ -46,105 +51,161 @@ impl Dispatcher {
         }
     }
 
+    /// Sees to a lane's failed work, witnesses and suspects, which go before other work.
+    fn attend(&mut self, id: LaneId, reserved: Option<WorkerId>, now: Time) {
+        self.wake_rested(id, now);
+        let is_watching = self.send_witnesses(id, now);
+        self.assign_quarantined(id, reserved, now);
+        let lane = &self.lanes[&id];
+        if lane.is_quiet() && lane.evidence.witness().is_none() && !self.is_claimed(id) {
+            self.go_on_blind(id, now);
+        }
+        let lane = &self.lanes[&id];
+        if !is_watching && lane.resting.is_empty() && lane.parked.is_empty() && lane.quarantine.is_empty() {
+            self.troubled.remove(&id);
+        }
+    }
+
     fn assign_to(&mut self, id: WorkerId, room: Room, now: Time) -> bool {
         let worker = &self.workers[&id];
         let suitable = |lane_id: &LaneId| {
             let lane = &self.lanes[lane_id];
-            if !worker.accepts(&lane.need) || room == Room::Ahead && !is_brief(lane, worker) {
-                return None;
-            }
-            let work = (*lane_id, self.choose(id, lane)?);
-            Some(Claim { experiment: lane.experiment, cost: lane.expected(1), work })
+            let has_work = || {
+                let may_take = self.retry_rule(id, lane);
+                let is_allowed = |span: &Span| lane.trials.get(&span.first()).is_none_or(&may_take);
+                lane.retries.iter().any(is_allowed)
+            };
+            let is_suitable = self.may_serve(id, lane, now)
+                && (room == Room::Idle || is_brief(lane, worker))
+                && (!lane.fresh.is_empty() || has_work());
+            is_suitable.then(|| Bid { experiment: lane.experiment, cost: lane.expected(1), work: *lane_id })
         };
-        let claims = self.shares.values().filter_map(|share| share.ready.iter().find_map(suitable));
-        let claims = claims.collect();
-        let Some((lane_id, choice)) = least_served(&mut self.shares, claims) else { return false };
+        let bids = self.shares.values().filter_map(|share| share.ready.iter().find_map(suitable));
+        let bids = bids.collect();
+        let Some(lane_id) = least_served(&mut self.shares, bids) else { return false };
         let sharers = if room == Room::Idle { self.idle_slots } else { self.slots };
-        let Some(lane) = self.lanes.get_mut(&lane_id) else { return false };
+        let lane = &self.lanes[&lane_id];
         let size = batch_size(lane, worker, sharers, (self.mean_trip, self.slots));
-        let spans = lane.take(size, choice);
-        self.lease(id, lane_id, spans, false, now);
+        let (sizes, may_take) = ((size, size.max(retries_in_batch(lane))), self.retry_rule(id, lane));
+        let spans = self.lane(lane_id).take(sizes, may_take);
+        self.lease_work(id, lane_id, spans, false, now);
         true
     }
 
-    fn assign_quarantined(&mut self, now: Time) {
-        let waiting = self.lanes.iter().filter(|(_, lane)| !lane.quarantine.is_empty());
-        let waiting: Vec<_> = waiting.map(|(id, _)| *id).collect();
-        let previous = self.reserved.take();
-        for lane_id in waiting {
-            while let Some((position, id)) = self.place_suspect(&self.lanes[&lane_id], previous) {
-                if !self.workers[&id].leases.is_empty() {
-                    self.reserved.get_or_insert(id);
-                    break;
+    /// Whether a worker may get a lane's work, if it has room.
+    pub(super) fn may_serve(&self, id: WorkerId, lane: &Lane, now: Time) -> bool {
+        now >= lane.opens_at && self.workers[&id].offers(&lane.need) && !lane.ward.is_sick(id)
+    }
+
+    fn assign_quarantined(&mut self, lane_id: LaneId, reserved: Option<WorkerId>, now: Time) {
+        while let lane = &self.lanes[&lane_id]
+            && !lane.quarantine.is_empty()
+        {
+            // A worker that dies of every genome must not be held against one.
+            let is_proven = |id: &WorkerId| {
+                lane.evidence.witness().is_none() || lane.ward.get(*id).is_some_and(|own| own.is_proven)
+            };
+            let mut proven = self.well_workers(lane).filter(is_proven).peekable();
+            if proven.peek().is_none() {
+                drop(proven);
+                return self.check_unproven(lane_id, now);
+            }
+            let survivors = proven.map(|id| (id, &self.workers[&id])).filter(|(_, worker)| {
+                worker.away_until.is_none() && worker.heard_at >= lane.suspected_at + SURVIVAL
+            });
+            let emptiest = survivors.min_by_key(|(id, worker)| {
+                (worker.batches() > 0, reserved != Some(*id), worker.batches())
+            });
+            match emptiest {
+                Some((id, worker)) if worker.batches() == 0 => {
+                    let spans = Vec::from_iter(self.lane(lane_id).take_quarantined());
+                    self.lease_work(id, lane_id, spans, true, now);
                 }
-                let Some(lane) = self.lanes.get_mut(&lane_id) else { break };
-                let spans = Vec::from_iter(lane.take_quarantined(position));
-                self.lease(id, lane_id, spans, true, now);
+                busy => return self.reserved = self.reserved.or(busy.map(|(id, _)| id)),
             }
         }
     }
 
-    /// The first suspect that some worker may try, and the emptiest such worker.
-    fn place_suspect(&self, lane: &Lane, reserved: Option<WorkerId>) -> Option<(usize, WorkerId)> {
-        let survivors = self.workers.iter().filter(|(_, worker)| {
-            worker.accepts(&lane.need) && worker.heard_at >= lane.suspected_at + SURVIVAL
-        });
-        survivors.clone().next()?;
-        lane.quarantine.iter().enumerate().find_map(|(position, span)| {
-            let able = survivors.clone().filter(|(id, _)| self.may_try(**id, lane, span));
-            let emptiest = able.min_by_key(|(id, worker)| {
-                (!worker.leases.is_empty(), reserved != Some(**id), worker.leases.len())
-            });
-            emptiest.map(|(id, _)| (position, *id))
-        })
+    /// Sends a worker one waiting job, if there is any, to see whether it can score at all.
+    pub(super) fn lease_one(&mut self, id: WorkerId, lane: LaneId, now: Time) -> Option<BatchId> {
+        let spans = self.lane(lane).take((1, 1), |_| true);
+        (!spans.is_empty()).then(|| self.lease_work(id, lane, spans, false, now))
     }
 
-    pub(super) fn lease(
+    pub(super) fn lease_witness(
         &mut self,
         id: WorkerId,
-        lane_id: LaneId,
+        lane: LaneId,
+        summons: Summons,
+        now: Time,
+    ) -> BatchId {
+        self.lane(lane).witnesses_out += 1;
+        let (genomes, seed) = (summons.witness.genome.clone(), summons.witness.seed);
+        let packed = Packed { genomes, seeds: Vec::from_iter((seed != 0).then_some(seed)) };
+        self.lease((id, lane), packed, Load::Witness(summons), now)
+    }
+
+    pub(super) fn lease_work(
+        &mut self,
+        id: WorkerId,
+        lane: LaneId,
         spans: Vec<Span>,
         alone: bool,
         now: Time,
-    ) {
-        let (Some(worker), Some(lane)) = (self.workers.get_mut(&id), self.lanes.get(&lane_id))
-        else {
-            return;
-        };
-        let count = spans.iter().map(|span| span.count).sum();
-        let (expected, brief) = (lane.expected(count as usize), !alone && is_brief(lane, worker));
-        if let Some(share) = self.shares.get_mut(&lane.experiment) {
-            share.used += expected;
-            share.ready.retain(|ready| *ready != lane_id);
-            share.ready.extend((lane.queued > 0).then_some(lane_id));
-        }
-        self.batches += 1;
-        let batch = BatchId(self.batches);
-        let genomes =
-            Vec::with_capacity(count as usize * self.tickets[spans[0].ticket].ticket.stride);
+    ) -> BatchId {
+        self.lane(lane).leases += 1;
+        self.note_queue(lane);
+        let count: usize = spans.iter().map(|span| span.count as usize).sum();
+        let genomes = Vec::with_capacity(count * self.tickets[spans[0].ticket].ticket.stride);
         let mut packed = Packed { genomes, seeds: Vec::new() };
         spans.iter().for_each(|span| self.tickets[span.ticket].ticket.pack(*span, &mut packed));
-        self.commands.push(Command::Send {
-            worker: id,
-            batch,
-            lane: lane_id,
-            spans: spans.clone(),
-            packed,
-        });
+        self.lease((id, lane), packed, Load::Work { spans, alone }, now)
+    }
+
+    fn lease(&mut self, (id, lane_id): (WorkerId, LaneId), packed: Packed, load: Load, now: Time) -> BatchId {
+        let (spans, witness, alone) = match load {
+            Load::Work { spans, alone } => (spans, None, alone),
+            Load::Witness(summons) => (Vec::new(), Some(Box::new(summons)), false),
+        };
+        let (worker, lane) = (self.workers.get_mut(&id).expect("it has room"), &self.lanes[&lane_id]);
+        let count = spans.iter().map(|span| span.count).sum::<u32>().max(1);
+        let (expected, brief) = (lane.expected(count as usize), !alone && is_brief(lane, worker));
+        self.shares.get_mut(&lane.experiment).expect("an open lane has a share").used += expected;
+        self.last_batch.0 += 1;
+        let batch = self.last_batch;
+        let journey = Some(worker.begin_journey(packed.genomes.len(), lane.file_bytes));
+        self.commands.push(Command::Send { worker: id, batch, lane: lane_id, spans: spans.clone(), packed });
         worker.leases.push_back(Lease {
             batch,
             lane: lane_id,
             spans,
+            witness,
             count,
             sent_at: now,
             renewed_at: now,
+            journey,
             expected,
             brief,
             alone,
             withdrawn: false,
         });
         self.note_room(id);
+        batch
     }
+}
+
+/// What a batch holds.
+enum Load {
+    Work { spans: Vec<Span>, alone: bool },
+    Witness(Summons),
+}
+
+/// Where failures are quick and are the genomes' own, many retries on one worker take no longer than
+/// one simulation, and then need only one witness.
+fn retries_in_batch(lane: &Lane) -> usize {
+    let cost = lane.failure_cost.or(lane.cost).filter(|_| !lane.evidence.is_unreliable);
+    let count = cost.map_or(1.0, |cost| lane.expected(1).max(BATCH_SECONDS) / cost.max(1e-9));
+    (count as usize).min(BATCH_BYTES / lane.simulation_bytes).clamp(1, BATCH_SIMULATIONS)
 }
 
 fn is_brief(lane: &Lane, worker: &Worker) -> bool {
@@ -168,5 +229,5 @@ fn batch_size(
     let by_time = lasting(1.5 * worker.round_trip.unwrap_or(0.0)).max(by_trips);
     let by_share = lane.queued.div_ceil(sharers.max(1)).max((WORTH_SPLITTING / cost) as usize);
     let by_trust = lane.measured.max(2).saturating_mul(GROWTH);
-    by_time.min(by_share).min(by_trust).min(BATCH_BYTES / lane.bytes).clamp(1, BATCH_SIMULATIONS)
+    by_time.min(by_share).min(by_trust).min(BATCH_BYTES / lane.simulation_bytes).clamp(1, BATCH_SIMULATIONS)
 }

@@ -1,153 +1,215 @@
-//! Telling bad genomes from lost workers.
+//! Whose fault a failure is. It is the genome's only if the worker is then seen to be well.
+//!
+//! A job is given up after three failures that are set apart by such evidence, so one outage,
+//! however long or short, costs it at most one.
 
-use super::worker::Lease;
-use super::{Command, Dispatcher, Failure, Job, LaneId, Scored, Span, WorkerId};
+use std::time::Duration;
 
-pub(super) const TRIES: usize = 3;
-/// Work that was lost this often runs alone.
-const LOSSES_TO_QUARANTINE: u8 = 2;
-const LOSSES_ALONE: u8 = 3;
+use super::health::Doubt;
+use super::lane::Lane;
+use super::{BatchId, Command, Dispatcher, Job, LaneId, Span, Time, WorkerId};
+
+pub(super) const TRIES: u32 = 3;
+/// The pause before a second try, in a lane where no failure has yet been a machine's.
+const BRIEF_PAUSE: Duration = Duration::from_millis(5);
+/// The same where one has, and where nothing has been scored yet. Each later pause is four times
+/// as long.
+const CAREFUL_PAUSE: Duration = Duration::from_millis(50);
+const BLIND_PAUSE: Duration = Duration::from_millis(250);
+/// With no witness, the pause before the first of a lane's last chances. Each later one is double.
+const LAST_CHANCE_PAUSE: Duration = Duration::from_secs(2);
+
+/// The failures of a job that is not yet given up.
+#[derive(Default)]
+pub(super) struct Trial {
+    pub(super) failures: u32,
+    /// How many of them have been confirmed.
+    confirmed: u32,
+    /// The last batch that had been sent at the latest confirmation. A try no later than that may
+    /// have met the same trouble, and confirms nothing more.
+    confirmed_at: BatchId,
+    /// The worker of each failure that awaits evidence.
+    pub(super) doubted: Vec<WorkerId>,
+    /// The worker of all its failures, while that is only one.
+    pub(super) only_on: Option<WorkerId>,
+    pub(super) message: String,
+}
+
+/// A try that has failed.
+pub(super) struct FailedTry {
+    pub(super) single: Span,
+    pub(super) batch: BatchId,
+    pub(super) message: String,
+    /// Whether the same slot went on to score a later genome of the batch.
+    pub(super) was_followed_by_score: bool,
+}
 
 impl Dispatcher {
-    /// The batch will never be answered.
-    pub(super) fn lose(&mut self, worker: WorkerId, lease: Lease, started: bool) {
-        let Some(lane) = self.lanes.get(&lease.lane) else { return };
-        // Our own simulations take no worker down.
-        let blamed = started && lane.evaluator().is_some();
-        self.commands.push(Command::Lost {
-            worker,
-            lane: lease.lane,
-            count: lease.count,
-            sent_at: lease.sent_at,
-        });
-        self.requeue(lease, blamed);
-    }
-
-    pub(super) fn requeue(&mut self, lease: Lease, blamed: bool) {
-        let Some(lane) = self.lanes.get_mut(&lease.lane) else { return };
-        if blamed && lease.spans.iter().any(|span| span.losses + 1 >= LOSSES_TO_QUARANTINE) {
-            lane.suspected_at = self.last_tick;
-        }
-        if let Some(share) = self.shares.get_mut(&lane.experiment) {
-            share.used -= lease.expected;
-        }
-        for mut span in self.release(lease.spans).into_iter().rev() {
-            span.losses += u8::from(blamed);
-            if span.losses < LOSSES_TO_QUARANTINE + LOSSES_ALONE {
-                self.put_back(lease.lane, span);
+    /// Takes a failure on a worker that is not known to be sick.
+    pub(super) fn doubt(&mut self, worker: WorkerId, lane_id: LaneId, failed: FailedTry, now: Time) {
+        let (job, after) = (failed.single.first(), self.last_batch);
+        self.troubled.insert(lane_id);
+        let lane = self.lane(lane_id);
+        let (trial, health) = (lane.trials.entry(job).or_default(), lane.ward.entry(worker));
+        health.has_failed = true;
+        // Genomes that have failed before say little against a worker.
+        health.streak += u32::from(trial.failures == 0 && !failed.was_followed_by_score);
+        trial.only_on = (trial.failures == 0 || trial.only_on == Some(worker)).then_some(worker);
+        trial.failures += 1;
+        trial.message = failed.message;
+        if failed.batch > trial.confirmed_at {
+            trial.doubted.push(worker);
+            if failed.was_followed_by_score {
+                self.confirm(worker, lane_id, job, now);
             } else {
-                let message = format!(
-                    "its worker was lost {LOSSES_ALONE} times while this was its only work"
-                );
-                self.give_up(lease.lane, span.first(), message);
+                health.doubts.push(Doubt { job, after, at: now });
+                lane.ward.watched.insert(worker);
             }
         }
+        self.decide(lane_id, failed.single, now);
     }
 
-    /// Those jobs of an unanswered batch that are still wanted, and that no other worker has.
-    fn release(&mut self, spans: Vec<Span>) -> Vec<Span> {
-        let mut left = Vec::new();
-        for span in spans {
-            match self.tickets.get_mut(span.ticket) {
-                None => {}
-                Some(open) if open.shared.is_empty() => left.push(span),
-                Some(open) => {
-                    let orphans = span.jobs().filter(|job| open.release_unscored(*job));
-                    left.extend(orphans.map(|job| Span::of(job, span.losses)));
-                }
-            }
-        }
-        left
-    }
-
-    /// Gives the jobs that an answered batch has scored, and retries or gives up its failures.
-    pub(super) fn judge(
-        &mut self,
-        id: WorkerId,
-        lease: &Lease,
-        failures: Vec<Failure>,
-    ) -> Vec<Scored> {
-        if failures.len() < lease.count as usize {
-            self.note_success(id, lease.lane);
-        }
-        let is_plain = failures.is_empty() && self.lanes[&lease.lane].tries.is_empty();
-        let mut failures = failures.into_iter().peekable();
-        let (mut scored, mut next_row) = (Vec::with_capacity(lease.spans.len()), 0);
-        for &span in &lease.spans {
-            let first_row = next_row;
-            next_row += span.count as usize;
-            if is_plain && self.tickets.get(span.ticket).is_some_and(|open| open.shared.is_empty())
-            {
-                self.settle(span.ticket, span.count);
-                scored.push(Scored { span, first_row });
-                continue;
-            }
-            for (row, job) in (first_row..).zip(span.jobs()) {
-                let failure = failures.next_if(|failure| failure.position as usize == row);
-                let Some(open) = self.tickets.get_mut(job.ticket) else { continue };
-                let single = Span::of(job, span.losses);
-                match failure {
-                    None if open.release_scored(job) => {
-                        self.forget_tries(lease.lane, job);
-                        self.settle(job.ticket, 1);
-                        scored.push(Scored { span: single, first_row: row });
-                    }
-                    Some(failure) if open.release_unscored(job) => {
-                        self.retry_or_give_up(id, lease.lane, single, failure);
-                    }
-                    // Another worker has the job, or has scored it.
-                    None | Some(_) => {}
-                }
-            }
-        }
-        scored
-    }
-
-    fn retry_or_give_up(&mut self, id: WorkerId, lane: LaneId, single: Span, failure: Failure) {
-        let (job, Failure { message, never_answered, .. }) = (single.first(), failure);
-        let spent = if never_answered && self.is_on_trial(id, &self.lanes[&lane]) {
-            self.note_exit(id, lane, job, &message)
-        } else {
-            self.count_try(lane, job)
+    /// Counts a job's failure on a worker that has since been seen to be well.
+    pub(super) fn confirm(&mut self, worker: WorkerId, lane_id: LaneId, job: Job, now: Time) {
+        let last_batch = self.last_batch;
+        let lane = self.lane(lane_id);
+        let Some(trial) = lane.trials.get_mut(&job).filter(|own| own.doubted.contains(&worker)) else {
+            return;
         };
-        if spent {
-            self.give_up(lane, job, message);
-        } else {
-            self.put_back(lane, single);
-            self.commands.push(Command::Retried { lane, count: 1 });
+        // Its other failures so far may all have had one cause, so together they count once.
+        for doubted in std::mem::take(&mut trial.doubted) {
+            lane.ward.entry(doubted).doubts.retain(|doubt| doubt.job != job);
         }
+        (trial.confirmed, trial.confirmed_at) = (trial.confirmed + 1, last_batch);
+        self.unpark(lane_id, job, now);
     }
 
-    /// Says whether it was the job's last.
-    fn count_try(&mut self, lane: LaneId, job: Job) -> bool {
-        let Some(lane) = self.lanes.get_mut(&lane) else { return false };
-        let tries = lane.tries.entry(job).or_default();
-        tries.counted += 1;
-        tries.counted >= TRIES
-    }
-
-    fn put_back(&mut self, lane: LaneId, span: Span) {
-        self.queue(lane, |lane| {
-            lane.queued += span.count as usize;
-            if span.losses >= LOSSES_TO_QUARANTINE {
-                lane.quarantine.push_front(span);
-            } else if span.count == 1 && lane.tries.contains_key(&span.first()) {
-                lane.retries.push_back(span);
-            } else {
-                lane.fresh.push_front(span);
+    /// Takes back failures on a worker that has turned out sick, or has left without a verdict.
+    pub(super) fn acquit(&mut self, worker: WorkerId, lane: LaneId, doubts: Vec<Doubt>, now: Time) {
+        for Doubt { job, .. } in doubts {
+            if let Some(trial) = self.lane(lane).trials.get_mut(&job) {
+                trial.failures -= trial.doubted.extract_if(.., |own| *own == worker).count() as u32;
+                self.unpark(lane, job, now);
             }
-        });
-    }
-
-    fn give_up(&mut self, lane: LaneId, job: Job, message: String) {
-        self.forget_tries(lane, job);
-        self.settle(job.ticket, 1);
-        self.commands.push(Command::GiveUp { lane, job, message });
-    }
-
-    fn forget_tries(&mut self, lane: LaneId, job: Job) {
-        if let Some(lane) = self.lanes.get_mut(&lane) {
-            lane.tries.remove(&job);
         }
     }
+
+    /// Decides afresh on a job, if it is parked.
+    pub(super) fn unpark(&mut self, lane: LaneId, job: Job, now: Time) {
+        if let Some(single) = self.lane(lane).parked.remove(&job) {
+            self.decide(lane, single, now);
+        }
+    }
+
+    /// Queues the retries whose pause is over.
+    pub(super) fn wake_rested(&mut self, lane: LaneId, now: Time) {
+        while let Some(due) = self.lane(lane).resting.first_entry().filter(|due| *due.key() <= now) {
+            due.remove().into_iter().for_each(|single| self.put_back(lane, single));
+        }
+    }
+
+    /// With no witness and all work failed, nothing can say whose fault that is. Every job gets its
+    /// tries and every worker its turn, and then all are given up together, so that runs fail
+    /// whole and can be resumed.
+    pub(super) fn go_on_blind(&mut self, lane_id: LaneId, now: Time) {
+        let lane = &self.lanes[&lane_id];
+        // Workers that die are replaced, so they would never all have had their turn.
+        let has_turn_left = !lane.evidence.has_killed
+            && self.well_workers(lane).any(|worker| !has_failed(lane, worker));
+        let is_left = |job: &Job| lane.trials[job].failures < TRIES;
+        let parked = Vec::from_iter(lane.parked.keys().copied());
+        let again = Vec::from_iter(parked.iter().copied().filter(is_left));
+        let Some(&least_tried) = parked.iter().min_by_key(|job| lane.trials[job].failures) else {
+            return;
+        };
+        let (again, pause) = if !again.is_empty() {
+            (again, 4 * BLIND_PAUSE)
+        } else if has_turn_left {
+            (vec![least_tried], BLIND_PAUSE)
+        } else if let Some(chance) = self.lane(lane_id).evidence.last_chances.next() {
+            (vec![least_tried], LAST_CHANCE_PAUSE * (1 << chance))
+        } else {
+            for job in parked {
+                self.lane(lane_id).parked.remove(&job);
+                self.give_up(lane_id, job, false);
+            }
+            return;
+        };
+        for job in again {
+            let single = self.lane(lane_id).parked.remove(&job).expect("it is parked");
+            self.rest(lane_id, single, pause, now);
+        }
+    }
+
+    /// Which of a lane's retries a worker may take. A second try goes to another worker if there is
+    /// one, and with no witness to a worker that has not failed yet.
+    pub(super) fn retry_rule(&self, id: WorkerId, lane: &Lane) -> impl Fn(&Trial) -> bool + use<> {
+        let (mut is_alone, mut must_yield) = (true, false);
+        if !lane.retries.is_empty() {
+            let mut others = self.well_workers(lane).filter(|other| *other != id);
+            is_alone = others.clone().next().is_none();
+            must_yield = lane.evidence.witness().is_none()
+                && has_failed(lane, id)
+                && others.any(|other| !has_failed(lane, other));
+        }
+        move |trial| !must_yield && (is_alone || trial.only_on != Some(id))
+    }
+
+    pub(super) fn give_up(&mut self, lane: LaneId, job: Job, is_confirmed: bool) {
+        let message = self.close_trial(lane, job).expect("the job has failed").message;
+        self.settle(job.ticket, 1);
+        self.commands.push(Command::GiveUp { lane, job, message, is_confirmed });
+    }
+
+    /// Forgets the failures of a job that is settled.
+    pub(super) fn close_trial(&mut self, lane: LaneId, job: Job) -> Option<Trial> {
+        let lane = self.lane(lane);
+        let trial = lane.trials.remove(&job)?;
+        for worker in &trial.doubted {
+            lane.ward.entry(*worker).doubts.retain(|doubt| doubt.job != job);
+        }
+        Some(trial)
+    }
+
+    /// Gives up, parks or retries a job that has failed and is in no other place.
+    fn decide(&mut self, lane_id: LaneId, single: Span, now: Time) {
+        let (lane, job) = (self.lane(lane_id), single.first());
+        let Trial { failures, confirmed, doubted, .. } = &lane.trials[&job];
+        // Until a machine has been caught failing, two of the tries may share their evidence. That
+        // saves a third of the witnesses, and still no single outage can fail a genome.
+        let needed = if lane.evidence.is_unreliable { TRIES } else { TRIES - 1 };
+        if *failures >= TRIES && *confirmed >= needed {
+            self.give_up(lane_id, job, true);
+        } else if !doubted.is_empty() && failures + needed.saturating_sub(*confirmed) > TRIES {
+            lane.parked.insert(job, single);
+        } else if *failures == 0 {
+            self.retry_at_once(lane_id, single);
+        } else {
+            let first = match lane.evidence.witness() {
+                None => BLIND_PAUSE,
+                Some(_) if lane.evidence.is_unreliable => CAREFUL_PAUSE,
+                Some(_) => BRIEF_PAUSE,
+            };
+            let pause = if *failures == 1 { first } else { 4 * first };
+            self.rest(lane_id, single, pause, now);
+        }
+    }
+
+    pub(super) fn retry_at_once(&mut self, lane: LaneId, single: Span) {
+        self.put_back(lane, single);
+        self.commands.push(Command::Retried { lane, count: 1 });
+    }
+
+    /// The time is rounded up, so that retries go out together and one witness serves them all.
+    fn rest(&mut self, lane: LaneId, single: Span, pause: Duration, now: Time) {
+        let step = (pause / 2).as_nanos() as u64;
+        let due = Duration::from_nanos(((now + pause).as_nanos() as u64).next_multiple_of(step));
+        self.lane(lane).resting.entry(due).or_default().push(single);
+        self.troubled.insert(lane);
+        self.commands.push(Command::Retried { lane, count: 1 });
+    }
+}
+
+fn has_failed(lane: &Lane, worker: WorkerId) -> bool {
+    lane.ward.get(worker).is_some_and(|health| health.has_failed)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use evoherd_shared::experiment::{Features, Need, Requirement};
 
 /// What a worker says that it can score.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Offer {
     pub(crate) requirements: Vec<Requirement>,
     pub(crate) features: Features,

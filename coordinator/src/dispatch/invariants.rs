@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::lane::Lane;
 use super::worker::Room;
-use super::{Dispatcher, Job, Span, TicketId};
+use super::{Dispatcher, Job, Span, TicketId, Time};
 
 impl Dispatcher {
     pub(crate) fn check(&self) {
@@ -17,10 +17,10 @@ impl Dispatcher {
     }
 
     /// No slot is idle beside work that it could take. It holds after [`Dispatcher::assign`].
-    pub(crate) fn check_assigned(&self) {
+    pub(crate) fn check_assigned(&self, now: Time) {
         for lane in self.lanes.values().filter(|lane| !lane.fresh.is_empty()) {
             for (id, worker) in self.workers.iter().filter(|(id, _)| self.reserved != Some(**id)) {
-                let is_wasted = worker.idle_slots() > 0 && worker.accepts(&lane.need);
+                let is_wasted = worker.idle_slots() > 0 && self.may_serve(*id, lane, now);
                 assert!(!is_wasted, "a slot of {id:?} is idle beside work");
             }
         }
@@ -33,15 +33,23 @@ impl Dispatcher {
             assert_eq!(lane.queued, queued(lane).map(|span| span.count as usize).sum::<usize>());
             assert!(queued(lane).all(|span| span.count > 0));
             let blamed = queued(lane).any(|span| span.losses > 0);
-            assert!(!blamed || lane.evaluator().is_some(), "built-in work was blamed");
+            assert!(!blamed || lane.is_custom(), "built-in work was blamed");
             let turns = shares[&lane.experiment].ready.iter().filter(|ready| *ready == id).count();
             assert_eq!(turns, usize::from(lane.queued > 0), "the turns of {id:?}");
             assert_eq!(lane.tickets, self.tickets.values().filter(|open| open.lane == *id).count());
+            let leases = workers.values().flat_map(|worker| &worker.leases);
+            let (witnesses, work): (Vec<_>, Vec<_>) =
+                leases.filter(|lease| lease.lane == *id).partition(|lease| lease.witness.is_some());
+            assert_eq!((lane.leases, lane.witnesses_out), (work.len(), witnesses.len()));
+            let is_waiting = !lane.parked.is_empty() || !lane.resting.is_empty();
+            assert!(!is_waiting || self.troubled.contains(id), "nobody sees to {id:?}");
         }
         assert_eq!(shares.values().map(|share| share.lanes).sum::<usize>(), lanes.len());
         assert!(shares.values().all(|share| share.used.is_finite()));
         for (id, worker) in workers {
-            assert!(worker.leases.len() <= 2 * worker.slots, "{id:?} holds too much");
+            assert!(worker.leases.len() <= 2 * worker.greeting.slots, "{id:?} holds too much");
+            let journeys = worker.leases.iter().filter_map(|lease| lease.journey);
+            assert_eq!(worker.travelling, journeys.map(|(bytes, _)| bytes).sum::<usize>());
             for lease in &worker.leases {
                 assert!(lease.count > 0);
                 let suspect = lease.spans.iter().any(|span| span.losses >= 2);
@@ -53,7 +61,7 @@ impl Dispatcher {
             let expected = workers.iter().filter(|(_, worker)| worker.room() == Some(room));
             assert!(expected.map(|(id, _)| id).eq(&with_room[room as usize]));
         }
-        assert_eq!(self.slots, workers.values().map(|worker| worker.slots).sum::<usize>());
+        assert_eq!(self.slots, workers.values().map(|worker| worker.greeting.slots).sum::<usize>());
         let idle_slots = workers.values().map(|worker| worker.idle_slots());
         assert_eq!(self.idle_slots, idle_slots.sum::<usize>());
     }
@@ -63,7 +71,11 @@ impl Dispatcher {
         let leases = self.workers.values().flat_map(|worker| &worker.leases);
         let leased = leases.flat_map(|lease| &lease.spans).filter(|span| self.is_open(span.ticket));
         let mut places = BTreeMap::<Job, u32>::new();
-        for job in self.lanes.values().flat_map(queued).chain(leased).flat_map(|span| span.jobs()) {
+        let waiting = self.lanes.values().flat_map(|lane| {
+            queued(lane).chain(lane.resting.values().flatten()).chain(lane.parked.values())
+        });
+        let claimed = self.claims.jobs().filter(|job| self.is_open(job.ticket));
+        for job in waiting.chain(leased).flat_map(|span| span.jobs()).chain(claimed) {
             *places.entry(job).or_default() += 1;
         }
         let mut unsettled = BTreeMap::<TicketId, u32>::new();
@@ -76,7 +88,7 @@ impl Dispatcher {
         for (id, open) in &self.tickets {
             assert_eq!(unsettled.get(&id), Some(&open.unsettled), "a job is nowhere");
         }
-        let mut tried = self.lanes.values().flat_map(|lane| lane.tries.keys());
+        let mut tried = self.lanes.values().flat_map(|lane| lane.trials.keys());
         assert!(tried.all(|job| places.contains_key(job)), "tries outlive their job");
     }
 }

@@ -1,10 +1,14 @@
-//! Queued work, and what it is measured to cost.
+//! Waiting work, and what it is measured to cost.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use evoherd_shared::experiment::{Need, Requirement};
 
-use super::{Job, Span, TicketId, Time, WorkerId};
+use super::blame::Trial;
+use super::health::Ward;
+use super::witnesses::Evidence;
+use super::worker::Lease;
+use super::{Job, LaneSetup, ProblemKey, Span, TicketId, Time, WorkerId};
 
 /// What work is charged, in seconds, until it has been measured.
 const UNKNOWN_COST: f64 = 0.1;
@@ -12,59 +16,66 @@ const UNKNOWN_COST: f64 = 0.1;
 pub(super) struct Lane {
     pub(super) experiment: u64,
     pub(super) need: Need,
+    pub(super) key: ProblemKey,
+    pub(super) simulation_bytes: usize,
+    pub(super) file_bytes: usize,
+    pub(super) opens_at: Time,
     /// How many of its tickets are open.
     pub(super) tickets: usize,
-    /// What one simulation adds to a batch.
-    pub(super) bytes: usize,
-    /// Seconds for one simulation.
+    /// How many batches of its work are out, and how many witnesses.
+    pub(super) leases: usize,
+    pub(super) witnesses_out: usize,
+    /// The seconds that one simulation takes.
     pub(super) cost: Option<f64>,
     /// How many simulations that figure rests on.
     pub(super) measured: usize,
-    /// The jobs in all three queues.
+    /// The seconds that the latest failures took each.
+    pub(super) failure_cost: Option<f64>,
+    /// The jobs in the three queues that follow.
     pub(super) queued: usize,
     pub(super) fresh: VecDeque<Span>,
-    /// Single simulations that have failed before. They go first.
+    /// Single jobs that have failed before. They go first.
     pub(super) retries: VecDeque<Span>,
     /// Suspected of taking workers down, so each runs as a worker's only work.
     pub(super) quarantine: VecDeque<Span>,
     /// When a lost worker last added to the quarantine.
     pub(super) suspected_at: Time,
-    pub(super) tries: BTreeMap<Job, Tries>,
-}
-
-/// The failures of a job that is not yet given up.
-#[derive(Default)]
-pub(super) struct Tries {
-    pub(super) counted: usize,
-    /// The workers on which it met an evaluator that has yet to show that it works at all.
-    pub(super) exits: Vec<WorkerId>,
-}
-
-/// Which of a lane's work a worker is to get.
-#[derive(Clone, Copy)]
-pub(super) enum Choice {
-    Any,
-    Fresh,
-    /// The retry at this position.
-    Retry(usize),
+    /// Single jobs that become retries at these times.
+    pub(super) resting: BTreeMap<Time, Vec<Span>>,
+    /// Single jobs that wait for evidence on whose fault their failure was.
+    pub(super) parked: BTreeMap<Job, Span>,
+    /// What is known of each unsettled job that has failed.
+    pub(super) trials: BTreeMap<Job, Trial>,
+    pub(super) ward: Ward,
+    pub(super) evidence: Evidence,
 }
 
 impl Lane {
-    pub(super) fn new(experiment: u64, need: Need, bytes: usize, cost: Option<f64>) -> Self {
+    pub(super) fn new(setup: LaneSetup, cost: Option<f64>) -> Self {
         let [fresh, retries, quarantine] = Default::default();
         Self {
-            experiment,
-            need,
+            evidence: Evidence::new(&setup),
+            experiment: setup.experiment,
+            need: setup.need,
+            key: setup.key,
+            simulation_bytes: setup.simulation_bytes,
+            file_bytes: setup.file_bytes,
+            opens_at: setup.opens_at,
             tickets: 0,
-            bytes,
+            leases: 0,
+            witnesses_out: 0,
             cost,
             measured: 0,
+            failure_cost: None,
             queued: 0,
             fresh,
             retries,
             quarantine,
             suspected_at: Time::ZERO,
-            tries: BTreeMap::new(),
+            resting: BTreeMap::new(),
+            parked: BTreeMap::new(),
+            trials: BTreeMap::new(),
+            ward: Ward::default(),
         }
     }
 
@@ -80,7 +91,9 @@ impl Lane {
             queue.retain(|span| keep(span.ticket));
             self.queued += queue.iter().map(|span| span.count as usize).sum::<usize>();
         }
-        self.tries.retain(|job, _| keep(job.ticket));
+        self.resting.values_mut().for_each(|spans| spans.retain(|span| keep(span.ticket)));
+        self.parked.retain(|job, _| keep(job.ticket));
+        self.trials.retain(|job, _| keep(job.ticket));
     }
 
     pub(super) fn measure(&mut self, count: u32, seconds: f64) {
@@ -95,45 +108,60 @@ impl Lane {
         self.cost.unwrap_or(UNKNOWN_COST) * count as f64
     }
 
-    pub(super) fn evaluator(&self) -> Option<&str> {
-        match &self.need.requirement {
-            Requirement::Evaluator(name) => Some(name),
-            Requirement::BuiltIn { .. } => None,
+    /// Whether a user's evaluator scores it.
+    pub(super) fn is_custom(&self) -> bool {
+        matches!(self.need.requirement, Requirement::Evaluator(_))
+    }
+
+    /// Whether nothing is out or will go out, so that no evidence comes by itself.
+    pub(super) fn is_quiet(&self) -> bool {
+        self.leases == 0 && self.queued == 0 && self.resting.is_empty()
+    }
+
+    pub(super) fn note_lease_ended(&mut self, worker: WorkerId, lease: &Lease) {
+        if lease.witness.is_some() {
+            self.witnesses_out -= 1;
+        } else {
+            self.leases -= 1;
         }
+        self.ward.note_lease_ended(worker, lease.batch);
     }
 
-    pub(super) fn exited_on(&self, span: &Span, worker: WorkerId) -> bool {
-        self.tries.get(&span.first()).is_some_and(|tries| tries.exits.contains(&worker))
-    }
-
-    /// Takes up to `size` simulations.
-    pub(super) fn take(&mut self, size: usize, choice: Choice) -> Vec<Span> {
-        let (retries, size) = match choice {
-            Choice::Any => (0..size.min(self.retries.len()), size),
-            Choice::Fresh => (0..0, size),
-            Choice::Retry(position) => (position..position + 1, 1),
-        };
-        let mut spans: Vec<_> = self.retries.drain(retries).collect();
-        let mut wanted = (size - spans.len()) as u32;
+    /// Takes up to `retries` of the retries that `may_take`, and then fresh jobs up to `size` in all.
+    pub(super) fn take(
+        &mut self,
+        (size, retries): (usize, usize),
+        may_take: impl Fn(&Trial) -> bool,
+    ) -> Vec<Span> {
+        let (mut spans, mut position) = (Vec::new(), 0);
+        while spans.len() < retries
+            && let Some(span) = self.retries.get(position)
+        {
+            if self.trials.get(&span.first()).is_none_or(&may_take) {
+                spans.extend(self.retries.remove(position));
+            } else {
+                position += 1;
+            }
+        }
+        self.queued -= spans.len();
+        let mut wanted = size.saturating_sub(spans.len()) as u32;
         while wanted > 0
-            && let Some(span) = take_at(&mut self.fresh, 0, wanted)
+            && let Some(span) = take_first(&mut self.fresh, wanted)
         {
             wanted -= span.count;
+            self.queued -= span.count as usize;
             spans.push(span);
         }
-        self.queued -= size - wanted as usize;
         spans
     }
 
-    pub(super) fn take_quarantined(&mut self, position: usize) -> Option<Span> {
-        take_at(&mut self.quarantine, position, 1).inspect(|_| self.queued -= 1)
+    pub(super) fn take_quarantined(&mut self) -> Option<Span> {
+        take_first(&mut self.quarantine, 1).inspect(|_| self.queued -= 1)
     }
 }
 
-fn take_at(queue: &mut VecDeque<Span>, position: usize, count: u32) -> Option<Span> {
-    let taken = queue.get_mut(position)?.split_off(count);
-    if queue[position].count == 0 {
-        queue.remove(position);
-    }
+fn take_first(queue: &mut VecDeque<Span>, count: u32) -> Option<Span> {
+    let taken = queue.front_mut()?.split_off(count);
+    queue.pop_front_if(|rest| rest.count == 0);
     Some(taken)
 }

@@ -19,7 +19,7 @@ pub(super) struct Share {
 }
 
 /// An experiment's bid for a slot.
-pub(super) struct Claim<T> {
+pub(super) struct Bid<T> {
     pub(super) experiment: u64,
     /// The seconds that one of its simulations takes.
     pub(super) cost: f64,
@@ -28,17 +28,17 @@ pub(super) struct Claim<T> {
 
 pub(super) fn least_served<T>(
     shares: &mut BTreeMap<u64, Share>,
-    mut claims: Vec<Claim<T>>,
+    mut bids: Vec<Bid<T>>,
 ) -> Option<T> {
-    claims.sort_by(|a, b| shares[&b.experiment].used.total_cmp(&shares[&a.experiment].used));
+    bids.sort_by(|a, b| shares[&b.experiment].used.total_cmp(&shares[&a.experiment].used));
     // An experiment that is new, was idle or had no worker is far behind, and must not shut the
     // others out while it catches up. So wide gaps between rivals are closed, keeping their order.
     let (mut lift, mut floor) = (0.0, f64::NEG_INFINITY);
-    for claim in &claims {
-        let share = shares.get_mut(&claim.experiment)?;
+    for bid in &bids {
+        let share = shares.get_mut(&bid.experiment)?;
         lift = f64::max(lift, floor - share.used);
         share.used += lift;
-        floor = share.used - claim.cost - CREDIT;
+        floor = share.used - bid.cost - CREDIT;
     }
-    claims.pop().map(|claim| claim.work)
+    bids.pop().map(|bid| bid.work)
 }

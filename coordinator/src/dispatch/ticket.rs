@@ -52,6 +52,10 @@ impl Ticket {
         &self.genomes[index as usize * self.stride..][..self.stride]
     }
 
+    pub(super) fn seed(&self, job: u32) -> u32 {
+        self.seeds.get(job as usize).copied().unwrap_or(0)
+    }
+
     pub(super) fn pack(&self, span: Span, packed: &mut Packed) {
         let jobs = span.start as usize..(span.start + span.count) as usize;
         if self.picks.is_empty() {
@@ -70,7 +74,6 @@ impl OpenTicket {
     }
 
     /// Notes that one more worker has a job that another has already.
-    #[cfg(test)]
     pub(super) fn share(&mut self, job: Job) {
         self.shared.entry(job.index).or_insert(Shared { holders: 1, settled: false }).holders += 1;
     }

@@ -10,13 +10,20 @@ use evoherd_shared::files::Files;
 use evoherd_shared::problems::{self, Kind, Problem};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::store::Reader;
+use crate::dispatch::ProblemKey;
+use crate::store::{Reader, Witness};
 
 pub(super) struct BuiltProblem {
+    /// Its place in the plan.
+    pub(super) index: usize,
+    /// It is the same whenever this problem of this experiment is built.
+    pub(super) key: ProblemKey,
+    /// Its first score ever, if the store has kept it.
+    pub(super) reference: Option<Witness>,
     pub(super) problem: Arc<dyn Problem>,
     pub(super) need: Need,
     pub(super) can_replay: bool,
-    /// What a worker is sent before its first batch, but for the id, which is the lane's.
+    /// What a worker is sent before its first batch, but for the id and the key.
     pub(super) definition: v1::Problem,
     /// The content of each of its files, by hash.
     pub(super) files: BTreeMap<String, Bytes>,
@@ -51,7 +58,11 @@ impl BuiltProblem {
         definition.packing = v1::Packing::from(space).into();
         (definition.length, definition.stride) = (space.length() as u32, space.stride() as u32);
         let can_replay = problem.replay(&[]).is_some();
-        Ok(Self { problem, need: planned.need(), can_replay, definition, files })
+        let (experiment, hashes) = (shelf.experiment, Vec::from_iter(files.keys()));
+        let key = xxh3_128(format!("{experiment} {hashes:?} {}", definition.settings_json).as_bytes());
+        let witnesses = shelf.reader.witnesses(experiment, index as u32);
+        let reference = witnesses.map_err(|error| error.to_string())?.pop();
+        Ok(Self { index, key, reference, problem, need: planned.need(), can_replay, definition, files })
     }
 
     /// What one simulation adds to a batch.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use evoherd_search::{Method, Recipe};
 use evoherd_shared::experiment::{Plan, Requirement};
 use evoherd_shared::problems::KINDS;
+use evoherd_shared::status::State;
 
 use super::Refusal;
 use super::admission::{Backlog, Pending};
@@ -94,12 +95,17 @@ fn load(id: u64, reader: &Reader, methods: &[Method]) -> Result<(Standing, Backl
     let (mut ended, mut begun) = (Vec::new(), BTreeMap::new());
     reader.each_run(id, |key, record| {
         let Some(variant) = plan.variants.get(key.variant as usize) else { return };
-        standing.count_evaluations(record.tally.evaluations, record.tally.failures);
-        if record.has_ended(&variant.stop) {
+        // No failure of an evaluator is final, so a run that has failed goes back and tries again.
+        let has_failed = record.state == State::Failed;
+        let has_ended = !has_failed && record.has_ended(&variant.stop);
+        if has_ended {
             standing.count_ended(key, &record);
             ended.push(key);
-        } else {
-            begun.insert(key, record.tally.part_done(&variant.stop, variant.algorithm.population));
+        }
+        let tally = if record.tally.failed_whole { record.tally.without_failure() } else { record.tally };
+        standing.count_evaluations(tally.evaluations, tally.failures);
+        if !has_ended {
+            begun.insert(key, tally.part_done(&variant.stop, variant.algorithm.population));
         }
     })?;
     ended.sort_unstable();

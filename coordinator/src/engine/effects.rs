@@ -16,6 +16,7 @@ use crate::store::{Change, StoreError, Submitted};
 pub(super) enum Event {
     /// It comes several times a second.
     Tick,
+    /// The id is new, unless the reactor has recognised the worker.
     Joined(WorkerId, Applicant),
     Heard(WorkerId, Heard),
     /// The worker's stream has ended.

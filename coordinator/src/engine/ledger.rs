@@ -1,11 +1,12 @@
 //! What each active experiment has done and cost.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use evoherd_shared::status::{Progress, State};
+use evoherd_shared::status::{Progress, State, Usage};
 
-use super::Totals;
 use super::runs::Step;
+use super::{Totals, causes};
 use crate::dispatch::Time;
 use crate::store::{RunKey, RunRecord};
 
@@ -24,6 +25,10 @@ struct Account {
     counted_to: Time,
     /// Why it must pause, though it has runs left.
     halted: Option<String>,
+    /// Whether a client made it active, and not the coordinator's start.
+    is_asked_for: bool,
+    /// Since when every worker has been sick for it.
+    outage_since: Option<Time>,
 }
 
 /// What an experiment's runs come to.
@@ -60,8 +65,8 @@ impl Standing {
 }
 
 impl Ledger {
-    pub(super) fn open(&mut self, progress: Progress, standing: Standing, now: Time) {
-        let account = Account { progress, standing, counted_to: now, halted: None };
+    pub(super) fn open(&mut self, progress: Progress, standing: Standing, is_asked_for: bool, now: Time) {
+        let account = Account { progress, standing, counted_to: now, halted: None, is_asked_for, outage_since: None };
         let earlier = self.accounts.insert(account.progress.id, account);
         assert!(earlier.is_none(), "an experiment was made active twice");
     }
@@ -105,6 +110,40 @@ impl Ledger {
         usage.slot_seconds += slot_seconds;
         self.totals.simulations += simulations;
         self.totals.slot_seconds += slot_seconds;
+    }
+
+    pub(super) fn count_witness(&mut self, id: u64, slot_seconds: f64) {
+        self.account(id).progress.usage.witnesses += 1;
+        self.totals.witnesses += 1;
+        self.count_simulations(id, 0, slot_seconds);
+    }
+
+    /// Shows a failed try at once, if it is the first of its cause.
+    pub(super) fn note_failure(&mut self, id: u64, worker: &str, cause: &str) {
+        if causes::note(&mut self.account(id).progress.failure_causes, cause) {
+            tracing::warn!(experiment = id, worker, cause, "a simulation failed");
+        }
+    }
+
+    pub(super) fn warn(&mut self, id: u64, warning: String) {
+        let warnings = &mut self.account(id).progress.warnings;
+        if warnings.len() < causes::MOST && !warnings.contains(&warning) {
+            tracing::warn!(experiment = id, warning, "a witness scored otherwise");
+            warnings.push(warning);
+        }
+    }
+
+    /// Gives how long the experiment's outage has lasted, if it is in one.
+    pub(super) fn note_outage(&mut self, id: u64, is_outage: bool, now: Time) -> Option<Duration> {
+        let since = &mut self.account(id).outage_since;
+        *since = is_outage.then(|| since.unwrap_or(now));
+        since.map(|since| now.saturating_sub(since))
+    }
+
+    /// What it has cost so far, and whether a client made it active.
+    pub(super) fn background(&self, id: u64) -> (Usage, bool) {
+        let account = &self.accounts[&id];
+        (account.progress.usage, account.is_asked_for)
     }
 
     pub(super) fn count_retries(&mut self, id: u64, retries: u64) {

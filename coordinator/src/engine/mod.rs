@@ -7,6 +7,7 @@
 mod admission;
 mod built_problem;
 mod catalogue;
+mod causes;
 mod chores;
 mod effects;
 mod fleet;

@@ -26,7 +26,7 @@ pub(super) struct Saver {
     queue: VecDeque<Group>,
     writing: Option<Receipt>,
     groups: u64,
-    /// What the ended runs of each experiment have left, and no group has yet.
+    /// Changes of each experiment that belong to no active run, and are in no group yet.
     ended: BTreeMap<u64, Vec<Change>>,
     ended_bytes: usize,
     /// The history that active runs have made since the last round.
@@ -145,7 +145,7 @@ impl Saver {
         self.unsaved_bytes += bytes;
     }
 
-    pub(super) fn hold_ended(&mut self, id: u64, changes: Vec<Change>) {
+    pub(super) fn hold(&mut self, id: u64, changes: Vec<Change>) {
         self.ended_bytes += changes.iter().map(Change::bytes).sum::<usize>();
         self.ended.entry(id).or_default().extend(changes);
     }

@@ -8,6 +8,8 @@ pub struct Cluster {
     /// The time since the coordinator started.
     pub seconds: f64,
     pub workers: u64,
+    /// Those that are sick for at least one problem.
+    pub sick_workers: u64,
     pub slots: u64,
     pub busy_slots: u64,
     /// The simulations that no worker has yet.
@@ -28,6 +30,7 @@ pub struct Totals {
     pub evaluations: u64,
     pub generations: u64,
     pub simulations: u64,
+    pub witnesses: u64,
     pub cache_hits: u64,
     pub retries: u64,
     pub failures: u64,

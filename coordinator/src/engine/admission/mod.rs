@@ -180,14 +180,12 @@ impl Admission {
         group.lanes.get_mut(&lane).expect("the lane is open").runs -= 1;
     }
 
-    /// Closes a lane if all its runs have ended, and says whether it did.
-    pub(super) fn close_lane_if_done(&mut self, lane: LaneId) -> bool {
-        let open = &self.group(lane).lanes[&lane];
-        let is_done = open.runs == 0 && open.work.pending.is_empty();
-        if is_done {
-            self.close_lane(lane, Vec::new());
-        }
-        is_done
+    /// The experiment's open lanes whose runs have all ended.
+    pub(super) fn done_lanes(&self, id: u64) -> Vec<LaneId> {
+        let lanes = self.backlogs.get(&id).into_iter().flat_map(|backlog| backlog.groups.values());
+        let lanes = lanes.flat_map(|group| &group.lanes);
+        let done = lanes.filter(|(_, lane)| lane.runs == 0 && lane.work.pending.is_empty());
+        done.map(|(id, _)| *id).collect()
     }
 
     /// Closes a lane with no active run. `unfinished` are runs of it that are to start again.

@@ -3,42 +3,69 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use evoherd_proto::RECEIPTS;
 use evoherd_proto::v1::{self, work_request::Message};
-use evoherd_shared::scores::ScoreTable;
+use evoherd_shared::problems::Direction;
+use evoherd_shared::scores::Status;
 
-use crate::dispatch::{Answer, BatchId, Failure, Offer};
+use crate::dispatch::{Answer, BatchId, Failure, Greeting, Held, Offer};
 
 /// A worker that has said hello.
 pub(crate) struct Applicant {
-    pub(super) name: String,
+    pub(crate) greeting: Greeting,
+    /// It is the same on each of one worker's streams, if that goes on simulating between them.
+    pub(super) instance: Option<u64>,
+    pub(super) held: Vec<Held>,
     pub(super) version: String,
     pub(super) address: String,
-    pub(crate) slots: u32,
     pub(super) evaluators: Vec<String>,
-    pub(super) offer: Offer,
 }
 
 pub(crate) enum Heard {
-    /// It lists every batch that the worker holds.
-    Heartbeat(BTreeSet<BatchId>),
-    Scores {
-        batch: BatchId,
-        slot: u32,
-        scores: ScoreTable,
-        answer: Answer,
-    },
+    Heartbeat { held: BTreeSet<BatchId>, last_received: BatchId },
+    Received(BatchId),
+    Scores(Scores),
     Returned(BatchId),
     Drain,
+}
+
+pub(crate) struct Scores {
+    pub(super) batch: BatchId,
+    pub(super) slot: u32,
+    pub(super) answer: Answer,
+    /// The rows that count as failures only because they are infinite, in order.
+    infinities: Vec<(u32, f64)>,
 }
 
 impl Applicant {
     /// Fails with the reason that the greeting is refused.
     pub(crate) fn new(hello: v1::Hello, address: String) -> Result<Self, String> {
         let requirements = hello.offers()?;
-        let v1::Hello { name, version, slots, evaluators, features, .. } = hello;
+        let v1::Hello { name, version, slots, evaluators, features, instance, held, .. } = hello;
         let offer = Offer { requirements, features: features.into_iter().collect() };
-        Ok(Self { name, version, address, slots, evaluators, offer })
+        let instance = Some(instance).filter(|instance| *instance != 0);
+        let greeting = Greeting {
+            name,
+            slots: slots as usize,
+            may_return: instance.is_some(),
+            sends_receipts: offer.features.contains(RECEIPTS),
+            offer,
+        };
+        let held = held.iter().map(read_held).collect::<Result<_, _>>()?;
+        Ok(Self { greeting, instance, held, version, address, evaluators })
     }
+}
+
+fn read_held(held: &v1::HeldBatch) -> Result<Held, String> {
+    let (fingerprints @ [_, ..], []) = held.fingerprints.as_chunks() else {
+        return Err(format!("held batch {} needs 16 bytes for each of its genomes", held.batch_id));
+    };
+    Ok(Held {
+        batch: BatchId(held.batch_id),
+        // A key that this release did not make matches no problem.
+        key: held.problem_key[..].try_into().map_or(0, u128::from_le_bytes),
+        fingerprints: fingerprints.iter().copied().map(u128::from_le_bytes).collect(),
+    })
 }
 
 impl TryFrom<Message> for Heard {
@@ -47,32 +74,47 @@ impl TryFrom<Message> for Heard {
     fn try_from(message: Message) -> Result<Self, String> {
         match message {
             Message::Hello(_) => Err("a stream has one Hello".to_owned()),
-            Message::Heartbeat(heartbeat) => {
-                Ok(Self::Heartbeat(heartbeat.batch_ids.into_iter().map(BatchId).collect()))
-            }
+            Message::Heartbeat(heartbeat) => Ok(Self::Heartbeat {
+                held: heartbeat.batch_ids.into_iter().map(BatchId).collect(),
+                last_received: BatchId(heartbeat.last_received),
+            }),
+            Message::Received(received) => Ok(Self::Received(BatchId(received.batch_id))),
             Message::Returned(returned) => Ok(Self::Returned(BatchId(returned.batch_id))),
-            Message::Received(_) => Ok(Self::Heartbeat(BTreeSet::new())),
             Message::Drain(_) => Ok(Self::Drain),
-            Message::Scores(mut message) => {
-                let scores = message.normalise()?;
-                let failures = message.failures.into_iter().map(|failure| Failure {
-                    position: failure.index,
-                    message: failure.message,
-                    never_answered: failure.never_answered,
-                });
-                let answer = Answer {
-                    count: scores.len(),
-                    failures: failures.collect(),
-                    waited: Duration::from_nanos(message.waited_nanos),
-                    busy: Duration::from_nanos(message.busy_nanos),
-                };
-                Ok(Self::Scores {
-                    batch: BatchId(message.batch_id),
-                    slot: message.slot,
-                    scores,
-                    answer,
-                })
-            }
+            Message::Scores(message) => Scores::read(message).map(Self::Scores),
         }
+    }
+}
+
+impl Scores {
+    fn read(mut message: v1::Scores) -> Result<Self, String> {
+        let listed = BTreeSet::from_iter(message.failures.iter().map(|failure| failure.index));
+        let scores = message.normalise()?;
+        let doubles = message.objectives.as_chunks().0;
+        let unlisted = message.failures.iter().map(|each| each.index).filter(|row| !listed.contains(row));
+        let values = unlisted.map(|row| (row, f64::from_le_bytes(doubles[row as usize])));
+        let infinities = values.filter(|(_, value)| value.is_infinite()).collect();
+        let failures = message.failures.into_iter().map(|failure| Failure {
+            position: failure.index,
+            message: failure.message,
+            is_machine_fault: failure.machine_fault,
+        });
+        let answer = Answer {
+            scores,
+            failures: failures.collect(),
+            waited: Duration::from_nanos(message.waited_nanos),
+            busy: Duration::from_nanos(message.busy_nanos),
+        };
+        Ok(Self { batch: BatchId(message.batch_id), slot: message.slot, answer, infinities })
+    }
+
+    /// The worst infinity says that a genome is infeasible. Only the problem says which that is.
+    pub(super) fn read_infinities(&mut self, direction: impl FnOnce() -> Option<Direction>) {
+        let Some(direction) = self.infinities.first().and_then(|_| direction()) else { return };
+        let Answer { scores, failures, .. } = &mut self.answer;
+        for (row, _) in self.infinities.iter().filter(|(_, value)| direction.merit(*value) < 0.0) {
+            scores.set_without_values(*row as usize, Status::Infeasible);
+        }
+        failures.retain(|failure| scores.row(failure.position as usize).status == Status::Failed);
     }
 }

@@ -7,7 +7,7 @@ use evoherd_proto::v1::work_response::Message;
 use evoherd_shared::limits::MIB;
 
 use super::Applicant;
-use crate::dispatch::{LaneId, Time, WorkerId};
+use crate::dispatch::{LaneId, ProblemKey, Time, WorkerId};
 use crate::engine::built_problem::BuiltProblem;
 use crate::engine::effects::{Effects, Stuck};
 
@@ -17,19 +17,37 @@ pub(super) struct Link {
     pub(super) joined: Time,
     pub(super) simulations: u64,
     pub(super) slot_seconds: f64,
-    /// The problems that it has been sent, each with the hashes of its files.
+    /// Why its stream has ended, if it has no stream.
+    pub(super) broken_by: Option<String>,
+    /// The problems that its stream has been sent, each with the hashes of its files.
     known: BTreeMap<LaneId, Vec<String>>,
 }
 
 impl Link {
     pub(super) fn new(id: WorkerId, worker: Applicant, joined: Time) -> Self {
-        Self { id, worker, joined, simulations: 0, slot_seconds: 0.0, known: BTreeMap::new() }
+        Self { id, worker, joined, simulations: 0, slot_seconds: 0.0, broken_by: None, known: BTreeMap::new() }
+    }
+
+    pub(super) fn is_connected(&self) -> bool {
+        self.broken_by.is_none()
+    }
+
+    pub(super) fn disconnect(&mut self, cause: &str) {
+        self.broken_by = Some(cause.to_owned());
+        self.known.clear();
+    }
+
+    /// The old stream may not be known to have ended yet.
+    pub(super) fn reconnect(&mut self, worker: Applicant) {
+        (self.worker, self.broken_by) = (worker, None);
+        self.known.clear();
     }
 
     /// Sends a problem and its files, unless the worker has them.
     pub(super) fn introduce(
         &mut self,
         lane: LaneId,
+        key: ProblemKey,
         problem: &BuiltProblem,
         effects: &mut impl Effects,
     ) -> Result<(), Stuck> {
@@ -44,7 +62,8 @@ impl Link {
             }
         }
         self.known.insert(lane, problem.files.keys().cloned().collect());
-        let definition = v1::Problem { id: lane.0, ..problem.definition.clone() };
+        let key = key.to_le_bytes().to_vec().into();
+        let definition = v1::Problem { id: lane.0, key, ..problem.definition.clone() };
         effects.send(self.id, Message::Problem(definition))
     }
 

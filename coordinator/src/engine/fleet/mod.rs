@@ -1,42 +1,52 @@
 //! The workers: what they say, what the dispatcher wants said to them, and what comes of it.
 
+mod commands;
 mod heard;
 mod link;
+mod news;
 mod timeline;
 mod trace;
 mod views;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use evoherd_proto::SILENCE;
 use evoherd_proto::v1::{self, work_response::Message};
-use evoherd_shared::scores::ScoreTable;
 use tonic::Status;
 
 pub(crate) use heard::{Applicant, Heard};
+pub(super) use news::{News, Report, Trip};
 pub use timeline::{Bar, BarKind, Timeline, TimelineWorker};
 pub(super) use trace::Asker;
+pub(super) use views::Trouble;
 
 use super::built_problem::BuiltProblem;
-use super::effects::{Effects, Stuck};
+use super::effects::Effects;
 use crate::dispatch::{
-    Answer, BatchId, Capacity, Command, Dispatcher, Job, LaneId, Packed, Scored, Span, Ticket,
-    TicketId, Time, Worker, WorkerId,
+    Capacity, Dispatcher, LaneId, LaneSetup, ProblemKey, Ticket, TicketId, Time, WorkerId,
 };
+use crate::store::Witness;
+use heard::Scores;
 use link::Link;
 use timeline::Recorder;
 use trace::Tracer;
+
+/// How many of one batch's failures are looked at for a new cause.
+const CAUSES_IN_BATCH: usize = 16;
 
 /// Each function that takes effects carries out the dispatcher's commands before it returns.
 #[derive(Default)]
 pub(super) struct Fleet {
     dispatcher: Dispatcher,
     links: BTreeMap<WorkerId, Link>,
+    /// The workers that may come back on a new stream, by their instance.
+    instances: BTreeMap<u64, WorkerId>,
     lanes: BTreeMap<LaneId, OpenLane>,
     reports: Vec<Report>,
     recorder: Recorder,
     tracer: Tracer,
+    /// How many streams have been ended, for whatever reason.
+    disconnections: u64,
     batches: u64,
     lost_batches: u64,
     lost_workers: u64,
@@ -44,37 +54,10 @@ pub(super) struct Fleet {
 
 struct OpenLane {
     experiment: u64,
+    key: ProblemKey,
     problem: Arc<BuiltProblem>,
-}
-
-/// News of an open lane's work.
-pub(super) struct Report {
-    pub(super) experiment: u64,
-    pub(super) lane: LaneId,
-    pub(super) news: News,
-}
-
-pub(super) enum News {
-    /// `simulations` counts every row of `answer` that is no failure, wanted or not.
-    Scored {
-        scored: Vec<Scored>,
-        answer: ScoreTable,
-        simulations: u64,
-        trip: Trip,
-    },
-    GivenUp(Job, String),
-    /// This many simulations were queued again.
-    Retried(u32),
-}
-
-/// Where a batch's time went, in seconds.
-#[derive(Clone, Copy)]
-pub(super) struct Trip {
-    pub(super) sent_at: Time,
-    /// It waited this long in the worker for a slot.
-    pub(super) waited: f64,
-    pub(super) busy: f64,
-    pub(super) wire: f64,
+    /// The workers that there has been a warning about.
+    disagreeing: BTreeSet<WorkerId>,
 }
 
 impl Fleet {
@@ -86,10 +69,18 @@ impl Fleet {
         std::mem::take(&mut self.reports)
     }
 
-    pub(super) fn open_lane(&mut self, lane: LaneId, experiment: u64, problem: Arc<BuiltProblem>) {
-        let (need, bytes) = (problem.need.clone(), problem.simulation_bytes());
-        self.dispatcher.open_lane(lane, experiment, need, bytes);
-        self.lanes.insert(lane, OpenLane { experiment, problem });
+    pub(super) fn next_wake(&self) -> Option<Time> {
+        self.dispatcher.next_wake()
+    }
+
+    pub(super) fn awaits_audit(&self, lane: LaneId) -> bool {
+        self.dispatcher.awaits_audit(lane)
+    }
+
+    pub(super) fn open_lane(&mut self, lane: LaneId, setup: LaneSetup, problem: Arc<BuiltProblem>) {
+        let LaneSetup { experiment, key, .. } = setup;
+        self.dispatcher.open_lane(lane, setup);
+        self.lanes.insert(lane, OpenLane { experiment, key, problem, disagreeing: BTreeSet::new() });
     }
 
     /// `tickets` are all that the lanes' runs were waiting for. Nothing more is reported of them.
@@ -109,12 +100,10 @@ impl Fleet {
         }
         self.reports.retain(|report| self.lanes.contains_key(&report.lane));
         self.apply_commands(now, effects);
-        let stuck = self
-            .links
-            .iter_mut()
-            .filter_map(|(id, link)| link.forget(lanes, effects).is_err().then_some(*id));
+        let links = self.links.iter_mut();
+        let stuck = links.filter_map(|(id, link)| link.forget(lanes, effects).is_err().then_some(*id));
         for id in Vec::from_iter(stuck) {
-            self.dismiss_stuck(id, now, effects);
+            self.drop_stuck(id, now, effects);
         }
         self.apply_commands(now, effects);
     }
@@ -132,6 +121,27 @@ impl Fleet {
         id
     }
 
+    /// Takes a score that a restored run has brought, if the lane has none to judge workers by.
+    pub(super) fn inherit_witness(
+        &mut self,
+        lane: LaneId,
+        witness: Witness,
+        now: Time,
+        effects: &mut impl Effects,
+    ) {
+        if self.dispatcher.lacks_witness(lane) {
+            self.dispatcher.inherit_witness(lane, witness, now);
+            self.apply_commands(now, effects);
+        }
+    }
+
+    /// The worker that an applicant is, if it is only on a new stream.
+    pub(super) fn recognise(&self, applicant: &Applicant) -> Option<WorkerId> {
+        let id = *self.instances.get(&applicant.instance?)?;
+        self.dispatcher.recognises(id, &applicant.greeting).then_some(id)
+    }
+
+    /// `id` is new, or what [`Fleet::recognise`] gave.
     pub(super) fn handle_join(
         &mut self,
         id: WorkerId,
@@ -139,17 +149,22 @@ impl Fleet {
         now: Time,
         effects: &mut impl Effects,
     ) {
-        let offer = std::mem::take(&mut applicant.offer);
-        let Applicant { name, slots, address, .. } = &applicant;
-        tracing::info!(worker = id.0, name, slots, address, "a worker joined");
-        self.dispatcher.handle_join(id, *slots, offer, now);
-        self.recorder.join(id, name, *slots, now);
-        self.links.insert(id, Link::new(id, applicant, now));
-        if effects
-            .send(id, Message::Welcome(v1::Welcome { worker_id: id.0, keeps_held: false }))
-            .is_err()
-        {
-            self.dismiss_stuck(id, now, effects);
+        let (held, greeting) = (std::mem::take(&mut applicant.held), applicant.greeting.clone());
+        let (name, slots, address) = (&greeting.name, greeting.slots, &applicant.address);
+        if let Some(link) = self.links.get_mut(&id) {
+            tracing::info!(worker = id.0, name, address, batches = held.len(), "a worker is back");
+            link.reconnect(applicant);
+            self.dispatcher.handle_return(id, held, now);
+        } else {
+            tracing::info!(worker = id.0, name, slots, address, "a worker joined");
+            self.recorder.join(id, name, slots as u32, now);
+            self.instances.extend(applicant.instance.map(|instance| (instance, id)));
+            self.links.insert(id, Link::new(id, applicant, now));
+            self.dispatcher.handle_join(id, greeting, held, now);
+        }
+        let welcome = Message::Welcome(v1::Welcome { worker_id: id.0, keeps_held: true });
+        if effects.send(id, welcome).is_err() {
+            self.drop_stuck(id, now, effects);
         }
         self.apply_commands(now, effects);
     }
@@ -162,20 +177,25 @@ impl Fleet {
         effects: &mut impl Effects,
     ) {
         match heard {
-            Heard::Heartbeat(held) => self.dispatcher.handle_heartbeat(id, &held, now),
+            Heard::Heartbeat { held, last_received } => {
+                self.dispatcher.handle_heartbeat(id, &held, last_received, now);
+            }
+            Heard::Received(batch) => self.dispatcher.handle_receipt(id, batch, now),
             Heard::Returned(batch) => self.dispatcher.handle_returned(id, batch, now),
             Heard::Drain => self.dispatcher.handle_drain(id),
-            Heard::Scores { batch, slot, scores, answer } => {
-                if let Err(fault) = self.take_scores((id, slot), batch, scores, answer, now) {
-                    self.dismiss(id, Some(fault), now, effects);
+            Heard::Scores(scores) => {
+                if let Err(fault) = self.take_scores(id, scores, now) {
+                    self.disconnect(id, Some(fault), effects);
+                    self.dispatcher.handle_departure(id, now);
+                    self.remove(id, true, now);
                 }
             }
         }
         self.apply_commands(now, effects);
     }
 
-    pub(super) fn handle_departure(&mut self, id: WorkerId, now: Time, effects: &mut impl Effects) {
-        self.dismiss(id, None, now, effects);
+    pub(super) fn handle_break(&mut self, id: WorkerId, now: Time, effects: &mut impl Effects) {
+        self.break_stream(id, None, now, effects);
         self.apply_commands(now, effects);
     }
 
@@ -188,11 +208,11 @@ impl Fleet {
     /// Gives queued work to the slots that can take it.
     pub(super) fn assign(&mut self, now: Time, effects: &mut impl Effects) {
         loop {
-            let workers = self.links.len();
+            let disconnections = self.disconnections;
             self.dispatcher.assign(now);
             self.apply_commands(now, effects);
             // A worker that was found stuck has left work for the others.
-            if self.links.len() == workers {
+            if self.disconnections == disconnections {
                 return;
             }
         }
@@ -203,140 +223,100 @@ impl Fleet {
         &self.dispatcher
     }
 
-    fn take_scores(
-        &mut self,
-        (id, slot): (WorkerId, u32),
-        batch: BatchId,
-        scores: ScoreTable,
-        answer: Answer,
-        now: Time,
-    ) -> Result<(), Status> {
-        let (waited, busy, failures) = (answer.waited, answer.busy, answer.failures.len());
-        let accepted = self.dispatcher.handle_answer(id, batch, answer, now);
+    fn take_scores(&mut self, id: WorkerId, mut scores: Scores, now: Time) -> Result<(), Status> {
+        let batch = scores.batch;
+        scores.read_infinities(|| {
+            let lane = self.dispatcher.worker(id)?.lane_of(batch)?;
+            Some(self.lanes.get(&lane)?.problem.problem.direction())
+        });
+        let Scores { slot, answer, .. } = scores;
+        let accepted = self.dispatcher.handle_answer(id, batch, &answer, now);
         let accepted = accepted.map_err(|fault| Status::invalid_argument(fault.to_string()))?;
         let Some(accepted) = accepted else { return Ok(()) };
         let away = now.saturating_sub(accepted.sent_at).as_secs_f64();
-        let busy = busy.as_secs_f64().min(away);
-        let waited = waited.as_secs_f64().min(away - busy);
-        let trip = Trip { sent_at: accepted.sent_at, waited, busy, wire: away - busy - waited };
-        let simulations = (scores.len() - failures) as u64;
-        let link = self.links.get_mut(&id).expect("a worker with a lease has a link");
-        link.simulations += simulations;
-        link.slot_seconds += busy;
-        let end = now.as_secs_f64();
+        let busy = answer.busy.as_secs_f64().min(away);
+        let waited = answer.waited.as_secs_f64().min(away - busy);
+        let (lane, end) = (accepted.lane, now.as_secs_f64());
         let bar = Bar {
             slot,
             start: end - busy,
             end,
             busy,
-            experiment: self.lanes[&accepted.lane].experiment,
+            experiment: self.lanes[&lane].experiment,
             batches: 1,
-            simulations: scores.len() as u64,
-            kind: if failures == 0 { BarKind::Done } else { BarKind::Failed },
+            simulations: answer.scores.len() as u64,
+            kind: if answer.failures.is_empty() { BarKind::Done } else { BarKind::Failed },
         };
         self.recorder.add(id, bar);
-        let news = News::Scored { scored: accepted.scored, answer: scores, simulations, trip };
-        self.report(accepted.lane, news);
+        let link = self.links.get_mut(&id).expect("a worker with a lease has a link");
+        link.slot_seconds += busy;
+        if accepted.is_witness {
+            self.report(lane, News::Witnessed(busy));
+            return Ok(());
+        }
+        let simulations = (answer.scores.len() - answer.failures.len()) as u64;
+        link.simulations += simulations;
+        if !answer.failures.is_empty() {
+            let messages = answer.failures.into_iter().take(CAUSES_IN_BATCH).map(|each| each.message);
+            let worker = self.name(id).to_owned();
+            self.report(lane, News::Failed { worker, messages: messages.collect() });
+        }
+        let trip = Trip { sent_at: accepted.sent_at, waited, busy, wire: away - busy - waited };
+        let (scored, answer) = (accepted.scored, answer.scores);
+        self.report(lane, News::Scored { scored, answer, simulations, trip });
         Ok(())
     }
 
-    /// Lets go of a worker, and queues its work again. `fault` is sent to it as the reason.
-    fn dismiss(
-        &mut self,
-        id: WorkerId,
-        fault: Option<Status>,
-        now: Time,
-        effects: &mut impl Effects,
-    ) {
+    /// Ends a worker's stream. Its work is kept for it if it may come back, and otherwise queued.
+    fn break_stream(&mut self, id: WorkerId, fault: Option<Status>, now: Time, effects: &mut impl Effects) {
+        if !self.disconnect(id, fault, effects) {
+            return;
+        }
+        let is_lost = self.dispatcher.worker(id).is_some_and(|worker| !worker.draining);
+        if self.dispatcher.handle_break(id, now) {
+            tracing::info!(worker = id.0, name = self.name(id), "a stream broke; its work is kept");
+        } else {
+            self.remove(id, is_lost, now);
+        }
+    }
+
+    fn drop_stuck(&mut self, id: WorkerId, now: Time, effects: &mut impl Effects) {
+        let fault = Status::unavailable("the worker has stopped reading");
+        self.break_stream(id, Some(fault), now, effects);
+    }
+
+    /// Says whether there was a stream to end. `fault` is sent to the worker as the reason.
+    fn disconnect(&mut self, id: WorkerId, fault: Option<Status>, effects: &mut impl Effects) -> bool {
+        let Some(link) = self.links.get_mut(&id).filter(|link| link.is_connected()) else {
+            return false;
+        };
+        link.disconnect(fault.as_ref().map_or("its stream ended", Status::message));
+        effects.disconnect(id, fault);
+        self.disconnections += 1;
+        true
+    }
+
+    /// Forgets a worker that the dispatcher has removed.
+    fn remove(&mut self, id: WorkerId, is_lost: bool, now: Time) {
         let Some(link) = self.links.remove(&id) else { return };
-        let lost = self.dispatcher.worker(id).is_none_or(|worker| !worker.draining);
-        let name = &link.worker.name;
-        if lost {
-            let cause = fault.as_ref().map_or("its stream ended", Status::message);
-            tracing::warn!(worker = id.0, name, cause, "a worker was lost");
+        if let Some(instance) = link.worker.instance.filter(|own| self.instances.get(own) == Some(&id)) {
+            self.instances.remove(&instance);
+        }
+        let name = &link.worker.greeting.name;
+        if is_lost {
+            tracing::warn!(worker = id.0, name, cause = link.broken_by, "a worker was lost");
             self.lost_workers += 1;
         } else {
             tracing::info!(worker = id.0, name, "a worker left");
         }
-        effects.disconnect(id, fault);
-        self.dispatcher.handle_departure(id, now);
-        self.recorder.leave(id, lost, now);
-    }
-
-    fn dismiss_stuck(&mut self, id: WorkerId, now: Time, effects: &mut impl Effects) {
-        self.dismiss(id, Some(Status::unavailable("the worker has stopped reading")), now, effects);
-    }
-
-    /// Carries out the dispatcher's commands, and those that this causes.
-    fn apply_commands(&mut self, now: Time, effects: &mut impl Effects) {
-        while let commands = self.dispatcher.poll_commands()
-            && !commands.is_empty()
-        {
-            commands.into_iter().for_each(|command| self.apply(command, now, effects));
-        }
-        self.tracer.end_closed(|ticket| self.dispatcher.is_open(ticket));
-    }
-
-    fn apply(&mut self, command: Command, now: Time, effects: &mut impl Effects) {
-        match command {
-            Command::Send { worker, batch, lane, spans, packed } => {
-                if self.send_batch((worker, batch, lane), &spans, packed, effects).is_err() {
-                    self.dismiss_stuck(worker, now, effects);
-                }
-            }
-            Command::Withdraw { worker, batch } => {
-                let withdraw = Message::Withdraw(v1::Withdraw { batch_id: batch.0 });
-                if effects.send(worker, withdraw).is_err() {
-                    self.dismiss_stuck(worker, now, effects);
-                }
-            }
-            Command::Disconnect { worker } => {
-                let cause = format!("the worker was silent for {} s", SILENCE.as_secs());
-                self.dismiss(worker, Some(Status::unavailable(cause)), now, effects);
-            }
-            Command::GiveUp { lane, job, message } => {
-                self.report(lane, News::GivenUp(job, message))
-            }
-            Command::Retried { lane, count } => self.report(lane, News::Retried(count)),
-            Command::Lost { worker, lane, count, sent_at } => {
-                self.report(lane, News::Retried(count));
-                self.lost_batches += 1;
-                let experiment = self.lanes[&lane].experiment;
-                let bar = Bar::unanswered(BarKind::Lost, experiment, count, sent_at, now);
-                self.recorder.add_unanswered(worker, bar);
-            }
-            Command::Broken { worker, evaluator, message } => {
-                tracing::warn!(
-                    worker = worker.0,
-                    evaluator,
-                    cause = message,
-                    "an evaluator is broken"
-                );
-            }
-        }
-    }
-
-    fn send_batch(
-        &mut self,
-        (worker, batch, lane): (WorkerId, BatchId, LaneId),
-        spans: &[Span],
-        Packed { genomes, seeds }: Packed,
-        effects: &mut impl Effects,
-    ) -> Result<(), Stuck> {
-        // An earlier batch may have found the worker stuck.
-        let link = self.links.get_mut(&worker).ok_or(Stuck)?;
-        link.introduce(lane, &self.lanes[&lane].problem, effects)?;
-        self.batches += 1;
-        let (genomes, traceparent) = (genomes.into(), self.tracer.for_batch(spans));
-        let batch = v1::Batch { id: batch.0, problem_id: lane.0, genomes, seeds, traceparent };
-        effects.send(worker, Message::Batch(batch))
+        self.recorder.leave(id, is_lost, now);
     }
 
     fn report(&mut self, lane: LaneId, news: News) {
         self.reports.push(Report { experiment: self.lanes[&lane].experiment, lane, news });
     }
 
-    fn dispatched(&self, id: WorkerId) -> &Worker {
-        self.dispatcher.worker(id).expect("the dispatcher knows every linked worker")
+    fn name(&self, id: WorkerId) -> &str {
+        self.links.get(&id).map_or("", |link| &link.worker.greeting.name)
     }
 }

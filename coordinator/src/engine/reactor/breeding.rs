@@ -1,16 +1,23 @@
 //! Starting runs, moving on those that have all their scores, and giving out their work.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
+use evoherd_shared::experiment::Requirement;
+
 use super::Reactor;
-use crate::dispatch::LaneId;
+use crate::dispatch::{LaneId, LaneSetup, Time};
+use crate::engine::built_problem::BuiltProblem;
 use crate::engine::chores::Prepared;
 use crate::engine::effects::Effects;
 use crate::engine::runs::{Next, Removed, Stepped};
 
 /// How long free slots wait for breeding while experiments compete for them.
 const BREED_BEFORE_ASSIGN: Duration = Duration::from_millis(1);
+/// How long after its start a coordinator keeps slow work back. Workers redial within a second, and
+/// one that is first back must not be given what another is still running.
+const RETURN_OF_WORKERS: Duration = Duration::from_millis(2500);
+/// A simulation of fewer seconds than this is cheaper to repeat than to wait for.
+const CHEAP_SIMULATION: f64 = 0.01;
 
 impl<E: Effects> Reactor<E> {
     pub(super) fn handle_prepared(&mut self, id: u64, prepared: Result<Prepared, String>) {
@@ -24,7 +31,7 @@ impl<E: Effects> Reactor<E> {
                     self.admission.handle_built(id, &problems).into_iter().zip(problems)
                 {
                     self.runs.open_lane(lane);
-                    self.fleet.open_lane(lane, id, problem);
+                    self.fleet.open_lane(lane, self.lane_setup(id, &problem), problem);
                 }
             }
             Ok(Prepared::Runs(runs)) => {
@@ -88,6 +95,34 @@ impl<E: Effects> Reactor<E> {
         self.fleet.close_lanes(lanes, tickets, self.now, &mut self.effects);
     }
 
+    /// A lane stays open for an audit that is out, or its warning would be lost.
+    pub(super) fn close_done_lanes(&mut self, id: u64) {
+        let mut lanes = self.admission.done_lanes(id);
+        lanes.retain(|lane| !self.fleet.awaits_audit(*lane));
+        if !lanes.is_empty() {
+            lanes.iter().for_each(|lane| self.admission.close_lane(*lane, Vec::new()));
+            self.close_lanes(&lanes, &[]);
+        }
+    }
+
+    fn lane_setup(&self, experiment: u64, problem: &BuiltProblem) -> LaneSetup {
+        let (usage, is_asked_for) = self.ledger.background(experiment);
+        let is_cheap = usage.slot_seconds < CHEAP_SIMULATION * usage.simulations as f64;
+        let is_custom = matches!(problem.need.requirement, Requirement::Evaluator(_));
+        let is_held_back = is_custom && !is_asked_for && !is_cheap;
+        LaneSetup {
+            experiment,
+            need: problem.need.clone(),
+            key: problem.key,
+            simulation_bytes: problem.simulation_bytes(),
+            file_bytes: problem.files.values().map(|content| content.len()).sum(),
+            opens_at: if is_held_back { self.started_at + RETURN_OF_WORKERS } else { Time::ZERO },
+            reference: problem.reference.clone(),
+            is_resumed: is_asked_for,
+            has_scored: usage.simulations > 0,
+        }
+    }
+
     fn assign(&mut self) {
         self.fleet.assign(self.now, &mut self.effects);
         self.take_reports();
@@ -97,7 +132,6 @@ impl<E: Effects> Reactor<E> {
         let mut turn = self.runs.take_turn(self.setup.breeding_threads);
         let took = self.effects.step_runs(&mut turn.runs);
         self.now += took;
-        let mut left = BTreeSet::new();
         for run in turn.finish(took) {
             let Stepped { asker, lane, step, charges: (old, new), next } =
                 self.runs.place(run, self.saver.seconds_per_run(), self.now);
@@ -108,7 +142,10 @@ impl<E: Effects> Reactor<E> {
                 self.admission.recharge(lane, old, new);
             }
             match next {
-                Next::Ask { run, ticket, cache_hits } => {
+                Next::Ask { run, ticket, cache_hits, witness } => {
+                    if let Some(witness) = witness {
+                        self.fleet.inherit_witness(lane, *witness, self.now, &mut self.effects);
+                    }
                     if cache_hits > 0 {
                         self.ledger.count_cache_hits(id, cache_hits);
                     }
@@ -119,16 +156,11 @@ impl<E: Effects> Reactor<E> {
                 }
                 Next::End(record, changes) => {
                     self.ledger.count_ended(id, asker.run, &record);
-                    self.saver.hold_ended(id, changes);
+                    self.saver.hold(id, changes);
                     self.admission.release(lane, new);
                     self.marked.insert(id);
-                    left.insert(lane);
                 }
             }
-        }
-        left.retain(|lane| self.admission.close_lane_if_done(*lane));
-        if !left.is_empty() {
-            self.close_lanes(&Vec::from_iter(left), &[]);
         }
     }
 }

@@ -11,6 +11,7 @@ mod transitions;
 mod views;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use evoherd_shared::status::State;
 
@@ -19,13 +20,13 @@ use super::admission::Admission;
 use super::catalogue::{Catalogue, Listing};
 use super::chores::Done;
 use super::effects::{Effects, Event};
-use super::fleet::{Fleet, News, Report};
+use super::fleet::{Applicant, Fleet, News, Report};
 use super::ledger::Ledger;
 use super::runs::Runs;
 use super::saver::{Saver, WriteId};
 use crate::Mode;
-use crate::dispatch::Time;
-use crate::store::StoreError;
+use crate::dispatch::{Time, WorkerId};
+use crate::store::{Change, StoreError};
 
 pub(super) struct Reactor<E> {
     catalogue: Catalogue,
@@ -36,6 +37,7 @@ pub(super) struct Reactor<E> {
     saver: Saver,
     effects: E,
     setup: Setup,
+    started_at: Time,
     now: Time,
     /// The experiments that may have a call to take, runs to start, or reached their end.
     marked: BTreeSet<u64>,
@@ -51,6 +53,8 @@ pub(super) struct Reactor<E> {
 pub(super) struct Setup {
     pub(super) mode: Mode,
     pub(super) limits: Limits,
+    /// How long an embedded experiment waits in an outage before it pauses.
+    pub(super) patience: Duration,
     /// How many runs [`Effects::step_runs`] steps at once.
     pub(super) breeding_threads: usize,
 }
@@ -75,6 +79,7 @@ impl<E: Effects> Reactor<E> {
             saver: Saver::default(),
             effects,
             setup,
+            started_at: now,
             now,
             marked: BTreeSet::new(),
             evicted: BTreeMap::new(),
@@ -108,7 +113,7 @@ impl<E: Effects> Reactor<E> {
                 self.marked.extend(self.ledger.active());
             }
             Event::Heard(id, heard) => self.fleet.handle_message(id, heard, now, &mut self.effects),
-            Event::Left(id) => self.fleet.handle_departure(id, now, &mut self.effects),
+            Event::Left(id) => self.fleet.handle_break(id, now, &mut self.effects),
             Event::Submitted(call, submission) => self.handle_submission(call, *submission),
             Event::Requested(call, experiment, request) => {
                 self.handle_request(call, experiment, request);
@@ -142,7 +147,17 @@ impl<E: Effects> Reactor<E> {
     }
 
     pub(super) fn has_work(&self) -> bool {
-        self.is_running() && self.can_breed()
+        self.is_running() && (self.can_breed() || !self.marked.is_empty())
+    }
+
+    /// When [`Reactor::work`] is next wanted if no event comes, and if a tick would be too late.
+    pub(super) fn next_wake(&self) -> Option<Time> {
+        self.fleet.next_wake().filter(|_| self.is_running())
+    }
+
+    /// The worker that an applicant is, if it is only on a new stream.
+    pub(super) fn recognise(&self, applicant: &Applicant) -> Option<WorkerId> {
+        self.fleet.recognise(applicant)
     }
 
     /// How the last changes were saved, once it has stopped.
@@ -162,7 +177,7 @@ impl<E: Effects> Reactor<E> {
         self.take_reports();
         if self.is_running() {
             self.evict_unserved();
-            self.fail_if_hopeless();
+            self.give_up_waiting();
         }
         self.publish(self.ledger.active().collect());
         self.marked.extend(self.ledger.active());
@@ -176,7 +191,21 @@ impl<E: Effects> Reactor<E> {
                     self.runs.enter(lane, &scored, &answer, trip);
                     self.ledger.count_simulations(experiment, simulations, trip.busy);
                 }
-                News::GivenUp(job, message) => self.runs.give_up(job, message),
+                News::Witnessed(slot_seconds) => {
+                    self.ledger.count_witness(experiment, slot_seconds);
+                    self.marked.insert(experiment);
+                }
+                News::Failed { worker, messages } => {
+                    messages.iter().for_each(|each| self.ledger.note_failure(experiment, &worker, each));
+                }
+                News::GivenUp { job, message, is_confirmed } => {
+                    self.runs.give_up(job, message, is_confirmed);
+                }
+                News::Reference(problem, witness) => {
+                    let (problem, witnesses) = (problem as u32, vec![witness]);
+                    self.saver.hold(experiment, vec![Change::Witnesses { problem, witnesses }]);
+                }
+                News::Warning(warning) => self.ledger.warn(experiment, warning),
                 News::Retried(count) => self.ledger.count_retries(experiment, count.into()),
             }
         }
@@ -188,6 +217,7 @@ impl<E: Effects> Reactor<E> {
             self.marked.extend(self.admission.first_in_lines());
         }
         while let Some(id) = self.marked.pop_first() {
+            self.close_done_lanes(id);
             // An end goes before waiting calls, or a stream of them could put it off for ever.
             self.finish_if_ended(id, None);
             while let Some((call, request)) = self.catalogue.next_call(id) {
@@ -200,12 +230,18 @@ impl<E: Effects> Reactor<E> {
         }
     }
 
-    /// Nobody comes to mend an embedded run whose evaluator is broken wherever it is offered.
-    fn fail_if_hopeless(&mut self) {
+    /// Nobody may be there to mend an embedded experiment's outage, so it does not wait for ever.
+    fn give_up_waiting(&mut self) {
         let Some(id) = self.served.filter(|id| self.is_free_to_close(*id)) else { return };
-        let cause = self.admission.needs(id).find_map(|need| self.fleet.broken_everywhere(need));
-        if let Some(message) = cause {
-            self.close(id, State::Failed, message, None);
+        let trouble = self.fleet.troubles().remove(&id).filter(|trouble| trouble.is_outage);
+        let lasted = self.ledger.note_outage(id, trouble.is_some(), self.now);
+        let (Some(trouble), Some(lasted)) = (trouble, lasted) else { return };
+        if trouble.has_never_started && self.ledger.background(id).0.simulations == 0 {
+            self.close(id, State::Failed, trouble.cause, None);
+        } else if lasted >= self.setup.patience {
+            let (seconds, cause) = (self.setup.patience.as_secs(), trouble.cause);
+            let message = format!("every worker has been sick for {seconds} s: {cause}");
+            self.close(id, State::Paused, message, None);
         }
     }
 }

@@ -46,7 +46,7 @@ impl<E: Effects> Reactor<E> {
         };
         let is_resumed = !shown.state.is_active();
         self.served = Some(id).filter(|_| self.setup.mode == Mode::Embedded);
-        self.ledger.open(shown, standing, self.now);
+        self.ledger.open(shown, standing, call.is_some(), self.now);
         self.admission.open(id, backlog);
         if self.finish_if_ended(id, call) {
             return;
@@ -81,7 +81,8 @@ impl<E: Effects> Reactor<E> {
 
     /// Closes an experiment that has nothing more to do, and says whether it did.
     pub(super) fn finish_if_ended(&mut self, id: u64, call: Option<CallId>) -> bool {
-        let ending = self.is_free_to_close(id).then(|| self.ledger.ending(id)).flatten();
+        let has_work = || self.ledger.goes_on(id) && self.admission.needs(id).next().is_some();
+        let ending = (self.is_free_to_close(id) && !has_work()).then(|| self.ledger.ending(id)).flatten();
         ending.map(|(state, message)| self.close(id, state, message, call)).is_some()
     }
 

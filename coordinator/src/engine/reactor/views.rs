@@ -1,12 +1,14 @@
 //! How the experiments and the cluster stand.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use evoherd_shared::status::{ExperimentRef, Progress, State, WorkerStatus};
 
 use super::Reactor;
 use crate::dispatch::Time;
 use crate::engine::effects::Effects;
+use crate::engine::fleet::Trouble;
+use crate::engine::runs::Headway;
 use crate::engine::{Cluster, Refusal, Timeline};
 
 const STATES: [State; 6] = [
@@ -60,25 +62,36 @@ impl<E: Effects> Reactor<E> {
 
     /// The progress of each of these active experiments, and what it waits for.
     pub(super) fn measure(&mut self, ids: &BTreeSet<u64>) -> Vec<Progress> {
-        let mut standings = BTreeMap::new();
-        let measure = |(id, active_parts): (u64, f64)| {
-            let (mut state, mut message) = (State::Waiting, String::new());
-            for need in self.admission.needs(id) {
-                let (is_served, remark) =
-                    standings.entry(need).or_insert_with(|| self.fleet.standing(need));
-                state = if *is_served { State::Running } else { state };
-                if message.is_empty() {
-                    message.clone_from(remark);
-                }
-            }
-            if self.admission.waits_for_memory(id) {
-                state = State::Waiting;
-                "waiting for memory that other experiments hold".clone_into(&mut message);
-            }
-            let parts = active_parts + self.admission.parts_done(id);
+        let troubles = self.fleet.troubles();
+        let headway = self.runs.headway(ids);
+        let measure = |(id, active): (u64, Headway)| {
+            let (state, message) = self.standing(id, troubles.get(&id), active.without_feasible);
+            let parts = active.parts_done + self.admission.parts_done(id);
             Progress { state, message, ..self.ledger.progress(id, parts, self.now) }
         };
-        self.runs.parts_done(ids).into_iter().map(measure).collect()
+        headway.into_iter().map(measure).collect()
+    }
+
+    /// Whether an active experiment is waiting or running, and what its user should know most.
+    fn standing(&self, id: u64, trouble: Option<&Trouble>, without_feasible: usize) -> (State, String) {
+        if self.admission.waits_for_memory(id) {
+            return (State::Waiting, "waiting for memory that other experiments hold".to_owned());
+        }
+        let lack = self.admission.needs(id).find_map(|need| self.fleet.lack(need));
+        let is_served = || self.admission.needs(id).any(|need| self.fleet.capacity().slots(need) > 0);
+        match (lack, trouble) {
+            (Some(lack), _) if !is_served() => (State::Waiting, lack),
+            (_, Some(Trouble { is_outage: true, cause, .. })) => {
+                (State::Waiting, format!("waiting for a worker; every worker is sick: {cause}"))
+            }
+            (_, Some(Trouble { cause, .. })) => (State::Running, format!("a worker is sick: {cause}")),
+            (Some(lack), None) => (State::Running, lack),
+            (None, None) if without_feasible > 0 => {
+                let runs = if without_feasible == 1 { "a run has" } else { "some runs have" };
+                (State::Running, format!("{runs} found no feasible genome yet, and the search goes on"))
+            }
+            (None, None) => (State::Running, String::new()),
+        }
     }
 
     /// Checks what must hold once the engine has done all its work.
@@ -88,7 +101,7 @@ impl<E: Effects> Reactor<E> {
         self.admission.check(runs.iter().map(|(_, _, lane, charge, _)| (*lane, *charge)));
         dispatcher.check();
         if self.is_running() {
-            dispatcher.check_assigned();
+            dispatcher.check_assigned(self.now);
         }
         let keys = BTreeSet::from_iter(runs.iter().map(|(id, key, ..)| (id, key)));
         assert_eq!(keys.len(), runs.len(), "a run is active twice");

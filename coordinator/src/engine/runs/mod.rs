@@ -17,7 +17,7 @@ use super::Limits;
 use super::admission::Pending;
 use super::fleet::{Asker, Trip};
 use crate::dispatch::{Job, LaneId, Scored, Ticket, TicketId, Time};
-use crate::store::{Change, RunRecord};
+use crate::store::{Change, RunRecord, Witness};
 use cache::{ByHash, Cache};
 
 /// One thread's breeding between two looks at the workers, in the bytes of [`Charge`].
@@ -66,8 +66,19 @@ pub(super) enum Next {
         run: RunId,
         ticket: Option<Ticket>,
         cache_hits: u64,
+        /// A score that it has brought from the store.
+        witness: Option<Box<Witness>>,
     },
     End(Box<RunRecord>, Vec<Change>),
+}
+
+/// How far the active runs of one experiment have come.
+#[derive(Default)]
+pub(super) struct Headway {
+    /// The sum of the shares of their budgets that they have used.
+    pub(super) parts_done: f64,
+    /// How many have scored a generation, and have no feasible genome.
+    pub(super) without_feasible: usize,
 }
 
 /// A run that was taken out before its end.
@@ -177,14 +188,15 @@ impl Runs {
             (cache, &mut self.firsts)
         });
         let question = search.question();
-        let cache_hits = sheet.begin(&question, stored_scores.take(), cache);
+        let lists_failures = search.checkpoint().tally.failures < scoresheet::FAILURES_KEPT as u64;
+        let cache_hits = sheet.begin(&question, stored_scores.take(), cache, lists_failures);
         let ticket = sheet.ticket(&question);
         if ticket.is_none() {
             self.ready.push_back(id);
         }
-        run.asked_at = Some(now);
+        let witness = run.asked_at.replace(now).is_none().then(|| run.stored_witness()).flatten();
         self.runs[id] = Some(run);
-        Stepped { asker, lane, step, charges, next: Next::Ask { run: id, ticket, cache_hits } }
+        Stepped { asker, lane, step, charges, next: Next::Ask { run: id, ticket, cache_hits, witness } }
     }
 
     pub(super) fn await_ticket(&mut self, id: RunId, ticket: TicketId) {
@@ -216,10 +228,11 @@ impl Runs {
         }
     }
 
-    pub(super) fn give_up(&mut self, job: Job, message: String) {
+    pub(super) fn give_up(&mut self, job: Job, message: String, is_confirmed: bool) {
         let id = *self.askers.get(job.ticket).expect("a failure came for an absent run");
         let run = self.runs[id].as_mut().expect("a failure came for a run that is breeding");
-        run.sheet.give_up(job.index as usize, message);
+        let cache = self.caches.get_mut(&run.lane).expect("a run's lane is open");
+        run.sheet.give_up(job.index as usize, message, is_confirmed.then_some(cache));
         if run.sheet.is_complete() {
             self.askers.remove(run.ticket.take().expect("it has a ticket"));
             self.ready.push_back(id);
@@ -235,15 +248,16 @@ impl Runs {
         }
     }
 
-    /// For each experiment, the sum of the shares of their budgets that its active runs have used.
-    pub(super) fn parts_done(&self, experiments: &BTreeSet<u64>) -> BTreeMap<u64, f64> {
-        let mut parts = BTreeMap::from_iter(experiments.iter().map(|id| (*id, 0.0)));
+    pub(super) fn headway(&self, experiments: &BTreeSet<u64>) -> BTreeMap<u64, Headway> {
+        let mut all = BTreeMap::from_iter(experiments.iter().map(|id| (*id, Headway::default())));
         for run in self.runs.values().flatten() {
-            if let Some(sum) = parts.get_mut(&run.experiment) {
-                *sum += run.part_done();
+            if let Some(headway) = all.get_mut(&run.experiment) {
+                let tally = &run.run.checkpoint().tally;
+                headway.parts_done += run.part_done();
+                headway.without_feasible += usize::from(tally.generations > 0 && tally.best.is_none());
             }
         }
-        parts
+        all
     }
 
     /// Checks its own books, and gives each run's experiment, key, lane, charge and ticket.

@@ -1,0 +1,114 @@
+//! What the dispatcher is told, and what it asks for.
+
+use std::time::Duration;
+
+use evoherd_shared::experiment::Need;
+use evoherd_shared::scores::ScoreTable;
+
+use super::{BatchId, Job, LaneId, Offer, Packed, Span, Time, WorkerId};
+use crate::store::Witness;
+
+/// Names a problem of an experiment across restarts of the coordinator.
+pub(crate) type ProblemKey = u128;
+
+pub(crate) struct LaneSetup {
+    pub(crate) experiment: u64,
+    pub(crate) need: Need,
+    pub(crate) key: ProblemKey,
+    /// What one simulation adds to a batch.
+    pub(crate) simulation_bytes: usize,
+    /// The problem's files, which go to a worker ahead of its first batch.
+    pub(crate) file_bytes: usize,
+    /// No work goes out before then, so that workers can first say what they are still running.
+    pub(crate) opens_at: Time,
+    /// The first score that the problem ever had, if the store has kept it.
+    pub(crate) reference: Option<Witness>,
+    /// Whether the experiment was resumed or extended, so that its script may have been edited.
+    pub(crate) is_resumed: bool,
+    /// Whether any of the experiment's problems has had a score.
+    pub(crate) has_scored: bool,
+}
+
+/// A worker that has said hello.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Greeting {
+    pub(crate) name: String,
+    pub(crate) slots: usize,
+    pub(crate) offer: Offer,
+    /// Whether it goes on simulating when its stream breaks.
+    pub(crate) may_return: bool,
+    /// Whether it says which batches have arrived.
+    pub(crate) sends_receipts: bool,
+}
+
+/// A batch that a worker has kept from an earlier stream.
+pub(crate) struct Held {
+    pub(crate) batch: BatchId,
+    pub(crate) key: ProblemKey,
+    /// There is one for each genome with its seed.
+    pub(crate) fingerprints: Vec<u128>,
+}
+
+/// A worker's answer to a batch.
+pub(crate) struct Answer {
+    pub(crate) scores: ScoreTable,
+    /// There is one for each failed row, in order.
+    pub(crate) failures: Vec<Failure>,
+    pub(crate) waited: Duration,
+    pub(crate) busy: Duration,
+}
+
+pub(crate) struct Failure {
+    pub(crate) position: u32,
+    pub(crate) message: String,
+    /// The worker knows that the genome cannot be the cause.
+    pub(crate) is_machine_fault: bool,
+}
+
+/// What an answer was for.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Accepted {
+    pub(crate) lane: LaneId,
+    /// The jobs that it is the first to score.
+    pub(crate) scored: Vec<Scored>,
+    pub(crate) sent_at: Time,
+    pub(crate) is_witness: bool,
+}
+
+/// Jobs whose scores are consecutive rows of an answer.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Scored {
+    pub(crate) span: Span,
+    pub(crate) first_row: usize,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("a batch of {sent} genomes was answered with {answered} scores")]
+pub(crate) struct WrongSize {
+    pub(super) sent: usize,
+    pub(super) answered: usize,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Command {
+    /// A witness has no spans.
+    Send { worker: WorkerId, batch: BatchId, lane: LaneId, spans: Vec<Span>, packed: Packed },
+    Withdraw { worker: WorkerId, batch: BatchId },
+    /// The worker has fallen silent or has not come back, and has been removed.
+    Remove { worker: WorkerId },
+    /// The simulation has failed. Unless that `is_confirmed`, so has all the lane's work, with no
+    /// witness to say why.
+    GiveUp { lane: LaneId, job: Job, message: String, is_confirmed: bool },
+    /// Jobs have their scores from a batch of an earlier stream.
+    HandedIn { lane: LaneId, scored: Vec<Scored>, scores: ScoreTable },
+    /// Failed simulations were queued again.
+    Retried { lane: LaneId, count: u32 },
+    /// A batch was lost, and queued again.
+    Lost { worker: WorkerId, lane: LaneId, count: u32, sent_at: Time },
+    Sick { worker: WorkerId, lane: LaneId, cause: String },
+    Well { worker: WorkerId, lane: LaneId },
+    /// The problem has its first score, against which later builds can be checked.
+    KeepReference { lane: LaneId, witness: Witness },
+    /// A witness did not score as before. `now` is its score, or why it has none.
+    Disagreement { worker: WorkerId, lane: LaneId, witness: Witness, now: Result<ScoreTable, String> },
+}

@@ -1,0 +1,79 @@
+//! What the fleet has to tell the rest of the engine.
+
+use evoherd_shared::limits::clip;
+use evoherd_shared::problems::Problem;
+use evoherd_shared::scores::ScoreTable;
+
+use crate::dispatch::{Job, LaneId, Scored, Time};
+use crate::store::Witness;
+
+/// How much of a genome or a cause a warning quotes.
+const QUOTED_BYTES: usize = 200;
+
+/// News of an open lane's work.
+pub(in crate::engine) struct Report {
+    pub(in crate::engine) experiment: u64,
+    pub(in crate::engine) lane: LaneId,
+    pub(in crate::engine) news: News,
+}
+
+pub(in crate::engine) enum News {
+    /// `simulations` counts every row of `answer` that is no failure, wanted or not.
+    Scored { scored: Vec<Scored>, answer: ScoreTable, simulations: u64, trip: Trip },
+    /// A witness has been answered, after this many seconds of a slot.
+    Witnessed(f64),
+    /// Some tries have failed on this worker, with these messages.
+    Failed { worker: String, messages: Vec<String> },
+    GivenUp { job: Job, message: String, is_confirmed: bool },
+    /// This many simulations were queued again.
+    Retried(u32),
+    /// The plan's problem with this index has its first score.
+    Reference(usize, Witness),
+    Warning(String),
+}
+
+/// Where a batch's time went, in seconds.
+#[derive(Clone, Copy, Default)]
+pub(in crate::engine) struct Trip {
+    pub(in crate::engine) sent_at: Time,
+    /// It waited this long in the worker for a slot.
+    pub(in crate::engine) waited: f64,
+    pub(in crate::engine) busy: f64,
+    pub(in crate::engine) wire: f64,
+}
+
+/// The warning for a witness that `worker` did not score as before.
+pub(super) fn disagreement(
+    problem: &dyn Problem,
+    witness: &Witness,
+    worker: &str,
+    now: &Result<ScoreTable, String>,
+) -> String {
+    let genome = problem.write_genome(&witness.genome).to_string();
+    let ellipsis = if genome.len() > QUOTED_BYTES { "…" } else { "" };
+    let genome = format!("{}{ellipsis}", clip(&genome, QUOTED_BYTES));
+    let earlier = match witness.worker.as_str() {
+        "" => "before".to_owned(),
+        name => format!("on the worker {name}"),
+    };
+    let later = match now {
+        Ok(score) => verdict(score),
+        Err(cause) => format!("failed ({})", clip(cause.lines().next().unwrap_or(""), QUOTED_BYTES)),
+    };
+    format!(
+        "the genome {genome} {} {earlier}, and then {later} on the worker {worker}. The simulator \
+         has been edited, differs between workers, or is noisy without saying so, and the results \
+         mix both",
+        verdict(&witness.score)
+    )
+}
+
+fn verdict(score: &ScoreTable) -> String {
+    use evoherd_shared::scores::Status;
+    let row = score.row(0);
+    match row.status {
+        Status::Solved => format!("scored {} and solved the problem", row.values[0]),
+        Status::Scored => format!("scored {}", row.values[0]),
+        Status::Infeasible | Status::Failed | Status::Missing => "was infeasible".to_owned(),
+    }
+}
