@@ -78,8 +78,9 @@ fn a_crash_in_mid_generation_repeats_only_what_was_in_flight_or_not_yet_saved() 
     wait_until("every slot is held", || notes(&stage.sandbox, "held").len() == 4);
     let scored = notes(&stage.sandbox, "started").len() as i64 - 4;
     let store = store(&stage);
-    let query = "SELECT progress ->> '$.usage.simulations' FROM experiments";
-    wait_until("it saves unasked", || store.query_row(query, [], |row| row.get(0)) == Ok(scored));
+    let query = "SELECT 1 FROM pieces WHERE instr(content, ?)";
+    let progress = format!("\"simulations\":{scored},").into_bytes();
+    wait_until("it saves unasked", || store.query_row(query, [&progress], |_| Ok(())).is_ok());
     stage.restart("");
     stage.sandbox.write("open", "");
     assert_eq!(stage.json("wait 1")["runs"][0]["evaluations"], 24);

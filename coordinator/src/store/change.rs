@@ -6,7 +6,7 @@ use evoherd_shared::files::Files;
 use evoherd_shared::status::Progress;
 use serde_json::json;
 
-use super::blob::to_json;
+use super::json::to_json;
 use super::{FailureRecord, Individuals, Kept, PartialScores, RunKey, RunRecord, Witness};
 
 /// A change to one experiment.

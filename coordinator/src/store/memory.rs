@@ -2,7 +2,8 @@
 
 use rusqlite::Connection;
 
-use super::{Change, Reader, StoreError, open, write};
+use super::format2::Edit;
+use super::{Change, Reader, StoreError, migrate, write};
 
 pub(crate) struct MemoryStore(Reader);
 
@@ -10,8 +11,8 @@ impl MemoryStore {
     pub(crate) fn new() -> Self {
         let mut connection = Connection::open_in_memory().unwrap();
         connection.set_prepared_statement_cache_capacity(64);
-        open::migrate(&mut connection).unwrap();
-        Self(Reader(connection))
+        migrate::from_nothing(&mut connection).unwrap();
+        Self(Reader::new(connection))
     }
 
     pub(crate) fn reader(&self) -> &Reader {
@@ -19,13 +20,12 @@ impl MemoryStore {
     }
 
     pub(crate) fn commit(&mut self, changes: &[(u64, Change)]) -> Result<(), StoreError> {
-        write::transact(&mut self.0.0, changes)
+        write::transact(&mut self.0.connection, changes)
     }
 
     /// This is quicker than making another, which would prepare every statement again.
     pub(crate) fn clear(&mut self) {
-        let stored = self.0.experiments().unwrap();
-        self.commit(&Vec::from_iter(stored.iter().map(|each| (each.id, Change::Delete)))).unwrap();
-        self.0.0.execute("DELETE FROM sqlite_sequence", []).unwrap();
+        self.0.connection.execute("DELETE FROM pieces", []).unwrap();
+        Edit::new(&self.0.connection).start_listing(0).unwrap();
     }
 }

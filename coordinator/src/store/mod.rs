@@ -1,10 +1,12 @@
 //! The store: one SQLite file in the data folder. `docs/data-folder.md` describes its format.
 
-mod blob;
 mod change;
 mod format1;
+mod format2;
+mod json;
 #[cfg(test)]
 mod memory;
+mod migrate;
 mod open;
 mod owner;
 mod read;
@@ -28,25 +30,6 @@ pub(crate) use records::{
 pub(crate) use write::Writer;
 
 const FILE: &str = "evoherd.db";
-
-/// The values of `blocks.kind`.
-#[derive(Clone, Copy)]
-enum Block {
-    History = 0,
-    Lineage = 1,
-    Replay = 2,
-    /// A part of a method's own state, whose number stands in place of a generation.
-    Part = 3,
-}
-
-impl From<Kept> for Block {
-    fn from(kept: Kept) -> Self {
-        match kept {
-            Kept::Lineage => Self::Lineage,
-            Kept::Replay => Self::Replay,
-        }
-    }
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

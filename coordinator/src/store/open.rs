@@ -4,14 +4,30 @@ use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
-use rusqlite_migration::{M, Migrations};
 
-use super::{StoreError, reserve};
+use super::format2::census;
+use super::{StoreError, migrate, reserve};
 
-/// Format N is what the first N of these make. A released one is never edited.
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("001.sql"))];
 const APPLICATION_ID: i64 = 0x4556_4F48;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// SQLite's `user_version`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    First = 1,
+    Second = 2,
+}
+
+impl Format {
+    pub(super) fn of(connection: &Connection) -> Result<Self, StoreError> {
+        match connection.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))? {
+            1 => Ok(Self::First),
+            2 => Ok(Self::Second),
+            newer @ 3.. => Err(StoreError::Newer(connection.path().unwrap_or("").into(), newer)),
+            other => Err(StoreError::Damaged(format!("it has the format {other}"))),
+        }
+    }
+}
 
 pub(super) fn for_reading(folder: &Path) -> Result<Connection, StoreError> {
     let connection = Connection::open_with_flags(
@@ -23,8 +39,8 @@ pub(super) fn for_reading(folder: &Path) -> Result<Connection, StoreError> {
 }
 
 /// Refuses a file that is damaged, foreign or newer, through a connection that cannot change it.
-/// Says whether it has today's format.
-pub(super) fn check(folder: &Path) -> Result<bool, StoreError> {
+/// Gives its format, unless it has no tables yet.
+pub(super) fn check(folder: &Path) -> Result<Option<Format>, StoreError> {
     let file = super::file(folder);
     let inspect = || -> Result<(i64, i64, i64, i64, String), StoreError> {
         let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema), page_size, (SELECT * FROM pragma_quick_check LIMIT 1)
@@ -38,7 +54,7 @@ pub(super) fn check(folder: &Path) -> Result<bool, StoreError> {
         }
         Err(StoreError::Sqlite(error)) => Err(StoreError::Unusable(file, error.to_string())),
         Err(error) => Err(error),
-        Ok((format, APPLICATION_ID, ..)) if format > MIGRATIONS.len() as i64 => {
+        Ok((format, APPLICATION_ID, ..)) if format > Format::Second as i64 => {
             Err(StoreError::Newer(file, format))
         }
         Ok((.., page, _)) if is_cut_short(&file, page) => {
@@ -47,8 +63,12 @@ pub(super) fn check(folder: &Path) -> Result<bool, StoreError> {
         Ok((.., verdict)) if verdict != "ok" => {
             Err(StoreError::Unusable(file, verdict.replace('\n', " ")))
         }
-        Ok((format, APPLICATION_ID, ..)) => Ok(format == MIGRATIONS.len() as i64),
-        Ok((0, 0, 0, ..)) => Ok(false),
+        Ok((1, APPLICATION_ID, ..)) => Ok(Some(Format::First)),
+        Ok((2, APPLICATION_ID, ..)) => {
+            let mut c = for_reading(folder)?;
+            census::confirm_all(&*c.transaction()?).map(|()| Some(Format::Second))
+        }
+        Ok((0, 0, 0, ..)) => Ok(None),
         Ok(_) => Err(StoreError::Unusable(file, "it belongs to another program".to_owned())),
     }
 }
@@ -62,22 +82,18 @@ fn is_cut_short(file: &Path, page: i64) -> bool {
 }
 
 pub(super) fn for_writing(folder: &Path) -> Result<Connection, StoreError> {
-    if super::exists(folder) {
-        check(folder)?;
-    }
+    let format = if super::exists(folder) { check(folder)? } else { None };
     let mut connection = Connection::open(super::file(folder))?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     // There is about one transaction a second, so every one can be synced.
     connection.execute_batch(
         "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864;",
     )?;
-    migrate(&mut connection)?;
+    connection.set_prepared_statement_cache_capacity(32);
+    match format {
+        None => migrate::from_nothing(&mut connection)?,
+        Some(Format::First) => migrate::from_format1(&mut connection)?,
+        Some(Format::Second) => {}
+    }
     Ok(connection)
-}
-
-pub(super) fn migrate(connection: &mut Connection) -> Result<(), StoreError> {
-    Migrations::from_slice(MIGRATIONS).to_latest(connection).map_err(|error| match error {
-        rusqlite_migration::Error::RusqliteError { err, .. } => StoreError::Sqlite(err),
-        other => StoreError::Damaged(other.to_string()),
-    })
 }

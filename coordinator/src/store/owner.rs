@@ -55,7 +55,7 @@ impl Ownership {
             }
         }
         // Written over the old record, so that it needs no new block on a full disk.
-        let record = super::blob::to_json(&Owner {
+        let record = super::json::to_json(&Owner {
             process: std::process::id(),
             url: url.to_owned(),
             embedded,

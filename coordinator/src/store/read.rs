@@ -1,5 +1,6 @@
-//! Reading. A reader never blocks the writer.
+//! Reading a store of any format. A reader never blocks the writer.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -9,84 +10,94 @@ use evoherd_search::{Generation, Parts, Population};
 use evoherd_shared::experiment::Plan;
 use evoherd_shared::files::Files;
 use evoherd_shared::status::Progress;
-use rusqlite::{Connection, Params, Row};
+use rusqlite::Connection;
 
-use super::blob::{checksum, decode, from_json};
+use super::format2::{self, Key, Kind, Scope, census, decode, lacks, layout};
+use super::json::from_json;
+use super::open::{self, Format};
 use super::{
-    Block, FailureRecord, Individuals, Kept, PartialScores, RunKey, RunRecord, StoreError, format1,
+    FailureRecord, Individuals, Kept, PartialScores, RunKey, RunRecord, StoreError, Witness,
+    format1,
 };
 
-pub(crate) struct Reader(pub(super) Connection);
+type Flow = Result<ControlFlow<()>, StoreError>;
+
+pub(crate) struct Reader {
+    pub(super) connection: Connection,
+    /// It is known while a view is open. Between views, another process may migrate the store.
+    format: Cell<Option<Format>>,
+}
 
 impl Reader {
     pub(crate) fn open(folder: &Path) -> Result<Self, StoreError> {
-        super::open::for_reading(folder).map(Self)
+        open::for_reading(folder).map(Self::new)
     }
 
-    /// Refuses a store that is damaged or newer, and says whether it needs no migration.
-    pub(crate) fn check(folder: &Path) -> Result<bool, StoreError> {
-        super::open::check(folder)
+    pub(super) fn new(connection: Connection) -> Self {
+        Self { connection, format: Cell::new(None) }
     }
 
-    /// From now on this reader sees the store as it is at its next read.
+    /// Refuses a store that is damaged, foreign or newer.
+    pub(crate) fn check(folder: &Path) -> Result<(), StoreError> {
+        open::check(folder).map(drop)
+    }
+
+    /// From now on this reader sees the store as it is at this moment.
     pub(crate) fn freeze(&self) -> Result<(), StoreError> {
-        Ok(self.0.execute_batch("BEGIN")?)
+        self.open_view().map(drop)
     }
 
     /// Oldest first.
     pub(crate) fn experiments(&self) -> Result<Vec<Progress>, StoreError> {
-        self.all("SELECT progress FROM experiments ORDER BY id", [], |row| from_json(text(row, 0)?))
+        self.of_each_experiment(Kind::Progress, |key, bytes| from_json(key, decode(key, bytes)?))
     }
 
     /// The highest id ever given.
     pub(crate) fn last_id(&self) -> Result<u64, StoreError> {
-        let id: i64 =
-            self.0.query_row("SELECT coalesce(max(seq), 0) FROM sqlite_sequence", [], |row| {
-                row.get(0)
-            })?;
-        Ok(id.cast_unsigned())
+        Ok(self.root()?.last_id)
     }
 
     /// The key that each experiment was submitted under, if it had one.
     pub(crate) fn keys(&self) -> Result<Vec<(String, u64)>, StoreError> {
-        self.all("SELECT key, id FROM experiments WHERE key IS NOT NULL", [], |row| {
-            Ok((row.get(0)?, row.get::<_, i64>(1)?.cast_unsigned()))
-        })
+        let keys = self.of_each_experiment(Kind::SubmissionKey, |key, bytes| {
+            Ok(decode::<Option<String>>(key, bytes)?.map(|given| (given, key.experiment)))
+        })?;
+        Ok(keys.into_iter().flatten().collect())
     }
 
+    /// All reading of an experiment starts here, so this also confirms that it has lost no run,
+    /// file or other value. Its blocks, which may be millions, are confirmed apart.
     pub(crate) fn plan(&self, id: u64) -> Result<Option<Plan>, StoreError> {
-        Ok(self
-            .all("SELECT plan FROM plans WHERE experiment = ?", [id.cast_signed()], |row| {
-                from_json(text(row, 0)?)
-            })?
-            .pop())
+        self.confirm(id, Kind::COUNTED.into_iter().filter(|kind| !Kind::BLOCKS.contains(kind)))?;
+        self.get(Key::new(Kind::Plan, id), |key, bytes| from_json(key, decode(key, bytes)?))
+    }
+
+    /// Fails if a block of the experiment's history has gone.
+    pub(crate) fn confirm_history(&self, id: u64) -> Result<(), StoreError> {
+        self.confirm(id, [Kind::History])
+    }
+
+    /// Fails if a block of the individuals that the experiment kept has gone.
+    pub(crate) fn confirm_kept(&self, id: u64, kept: Kept) -> Result<(), StoreError> {
+        self.confirm(id, [kept.into()])
     }
 
     pub(crate) fn files(&self, id: u64) -> Result<Files, StoreError> {
         let mut files = Files::default();
-        for name in self.file_sizes(id)?.into_keys() {
-            let content = self.file(id, &name)?;
-            files.insert(name, content);
+        for (number, name, _) in self.file_list(id)? {
+            files.insert(name, self.numbered_file(id, number)?);
         }
         Ok(files)
     }
 
     pub(crate) fn file_sizes(&self, id: u64) -> Result<BTreeMap<String, usize>, StoreError> {
-        let query = "SELECT name, length(content) FROM files WHERE experiment = ?";
-        let size = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, u32>(1)? as usize));
-        Ok(self.all(query, [id.cast_signed()], size)?.into_iter().collect())
+        Ok(self.file_list(id)?.into_iter().map(|(_, name, size)| (name, size)).collect())
     }
 
     pub(crate) fn file(&self, id: u64, name: &str) -> Result<Arc<[u8]>, StoreError> {
-        let query = "SELECT content, checksum FROM files WHERE experiment = ? AND name = ?";
-        let mut found = self.all(query, (id.cast_signed(), name), |row| {
-            let content = blob(row, 0)?;
-            if checksum(content) != row.get::<_, i64>(1)? {
-                return Err(StoreError::Damaged(format!("{name} does not match its checksum")));
-            }
-            Ok(content.into())
-        })?;
-        found.pop().ok_or_else(|| StoreError::Damaged(format!("it lacks the file {name}")))
+        let listed = self.file_list(id)?.into_iter().find(|(_, own, _)| own == name);
+        let missing = || StoreError::Damaged(format!("it lacks the file {name}"));
+        self.numbered_file(id, listed.ok_or_else(missing)?.0)
     }
 
     /// Visits the runs that have started, in order.
@@ -95,41 +106,42 @@ impl Reader {
         id: u64,
         mut visit: impl FnMut(RunKey, RunRecord),
     ) -> Result<(), StoreError> {
-        let query =
-            "SELECT variant, seed, record FROM runs WHERE experiment = ? ORDER BY variant, seed";
-        self.each(query, [id.cast_signed()], |row| {
-            visit(key(row)?, record(blob(row, 2)?)?);
+        self.scan(&Scope::Experiment(Kind::Record, id), |key, bytes| {
+            visit(key.run, record(key, bytes)?);
             Ok(ControlFlow::Continue(()))
         })
     }
 
     /// A run that has not started has an empty record.
     pub(crate) fn run(&self, id: u64, run: RunKey) -> Result<RunRecord, StoreError> {
-        Ok(self.of_run("SELECT record FROM runs", id, run, record)?.unwrap_or_default())
+        Ok(self.get(Key::of_run(Kind::Record, id, run), record)?.unwrap_or_default())
     }
 
     /// The last generation that the run scored.
     pub(crate) fn population(&self, id: u64, run: RunKey) -> Result<Population, StoreError> {
-        let read = |blob: &[u8]| decode::<format1::Population<'_>>(blob).map(Into::into);
-        Ok(self.of_run("SELECT population FROM runs", id, run, read)?.unwrap_or_default())
+        let found = self.get(Key::of_run(Kind::Population, id, run), |key, bytes| {
+            decode::<layout::Population<'_>>(key, bytes)?.try_into()
+        })?;
+        Ok(found.unwrap_or_default())
     }
 
-    pub(crate) fn witnesses(
-        &self,
-        _id: u64,
-        _problem: u32,
-    ) -> Result<Vec<super::Witness>, StoreError> {
-        Ok(Vec::new())
+    /// Those of the plan's problem with this index.
+    pub(crate) fn witnesses(&self, id: u64, problem: u32) -> Result<Vec<Witness>, StoreError> {
+        let found =
+            self.get(Key::new(Kind::Witnesses, id).numbered(problem.into()), |key, bytes| {
+                let stored: Vec<layout::Witness<'_>> = decode(key, bytes)?;
+                stored.into_iter().map(TryInto::try_into).collect()
+            })?;
+        Ok(found.unwrap_or_default())
     }
 
     /// The state of the run's method.
     pub(crate) fn parts(&self, id: u64, run: RunKey) -> Result<Parts, StoreError> {
-        let mut parts = Parts::new();
-        self.each_block((id, run, Block::Part), 0, |number, block| {
-            parts.insert(number as u32, decode::<&[u8]>(block)?.to_vec());
-            Ok(ControlFlow::Continue(()))
+        let scope = Scope::starting_at(Key::of_run(Kind::Part, id, run));
+        let parts = self.all(&scope, |key, bytes| {
+            Ok((key.number as u32, decode::<&[u8]>(key, bytes)?.to_vec()))
         })?;
-        Ok(parts)
+        Ok(parts.into_iter().collect())
     }
 
     pub(crate) fn partial_scores(
@@ -137,8 +149,9 @@ impl Reader {
         id: u64,
         run: RunKey,
     ) -> Result<Option<PartialScores>, StoreError> {
-        let read = |blob: &[u8]| decode::<format1::PartialScores>(blob)?.try_into();
-        self.of_run("SELECT scores FROM partial_scores", id, run, read)
+        self.get(Key::of_run(Kind::PartialScores, id, run), |key, bytes| {
+            decode::<layout::PartialScores<'_>>(key, bytes)?.try_into()
+        })
     }
 
     /// Visits a run's history in order, a block at a time, from the block that holds generation
@@ -150,9 +163,9 @@ impl Reader {
         from: u64,
         mut visit: impl FnMut(u64, Vec<Generation>) -> ControlFlow<()>,
     ) -> Result<(), StoreError> {
-        self.each_block((id, run, Block::History), from, |first, block| {
-            let rows: Vec<format1::Generation> = decode(block)?;
-            Ok(visit(first, rows.into_iter().map(Into::into).collect()))
+        self.each_block(Key::of_run(Kind::History, id, run).numbered(from), |key, bytes| {
+            let rows: Vec<layout::Generation> = decode(key, bytes)?;
+            Ok(visit(key.number, rows.into_iter().map(Into::into).collect()))
         })
     }
 
@@ -163,34 +176,14 @@ impl Reader {
         from: u64,
         mut visit: impl FnMut(Individuals) -> ControlFlow<()>,
     ) -> Result<(), StoreError> {
-        self.each_block((id, run, kept.into()), from, |_, block| {
-            let generations: Vec<format1::Individuals<'_>> = decode(block)?;
-            Ok(generations.into_iter().try_for_each(|individuals| visit(individuals.into())))
+        self.each_block(Key::of_run(kept.into(), id, run).numbered(from), |key, bytes| {
+            for individuals in decode::<Vec<layout::Individuals<'_>>>(key, bytes)? {
+                if visit(individuals.try_into()?).is_break() {
+                    return Ok(ControlFlow::Break(()));
+                }
+            }
+            Ok(ControlFlow::Continue(()))
         })
-    }
-
-    /// Visits a run's blocks of one kind in order, from the one that holds generation `from`.
-    /// `visit` also gets the block's first generation.
-    fn each_block(
-        &self,
-        (id, run, kind): (u64, RunKey, Block),
-        from: u64,
-        mut visit: impl FnMut(u64, &[u8]) -> Result<ControlFlow<()>, StoreError>,
-    ) -> Result<(), StoreError> {
-        const RUN: &str =
-            "FROM blocks WHERE experiment = ?1 AND kind = ?2 AND variant = ?3 AND seed = ?4";
-        let start = format!("SELECT coalesce(max(generation), 0) {RUN} AND generation <= ?5");
-        let query = format!(
-            "SELECT generation, block {RUN} AND generation >= ({start}) ORDER BY generation"
-        );
-        let params = (
-            id.cast_signed(),
-            kind as u8,
-            run.variant,
-            run.seed.cast_signed(),
-            i64::try_from(from).unwrap_or(i64::MAX),
-        );
-        self.each(&query, params, |row| visit(row.get::<_, i64>(0)?.cast_unsigned(), blob(row, 1)?))
     }
 
     /// The first `most` failed evaluations, in the order of runs.
@@ -199,78 +192,136 @@ impl Reader {
         id: u64,
         most: u32,
     ) -> Result<Vec<(RunKey, FailureRecord)>, StoreError> {
-        let query = "SELECT variant, seed, generation, position, genome, message FROM failures WHERE experiment = ?
-                     ORDER BY variant, seed, generation, position LIMIT ?";
-        self.all(query, (id.cast_signed(), most), |row| {
-            let (generation, position) = (row.get::<_, i64>(2)?.cast_unsigned(), row.get(3)?);
-            Ok((
-                key(row)?,
-                FailureRecord {
-                    generation,
-                    position,
-                    genome: from_json(text(row, 4)?)?,
-                    message: row.get(5)?,
-                },
-            ))
+        let mut failures = Vec::new();
+        self.scan(&Scope::Experiment(Kind::Failure, id), |key, bytes| {
+            if failures.len() == most as usize {
+                return Ok(ControlFlow::Break(()));
+            }
+            let layout::Failure { genome, message } = decode(key, bytes)?;
+            let (genome, message) = (from_json(key, genome)?, message.to_owned());
+            let (generation, position) = (key.number, key.position);
+            failures.push((key.run, FailureRecord { generation, position, genome, message }));
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(failures)
+    }
+
+    /// Does `read` in one view of the store: the one that is open, or else one of its own.
+    fn in_view<T>(
+        &self,
+        read: impl FnOnce(Format) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        if let Some(format) = self.format.get() {
+            return read(format);
+        }
+        let result = self.open_view().and_then(read);
+        self.format.set(None);
+        if !self.connection.is_autocommit() {
+            self.connection.prepare_cached("ROLLBACK")?.execute([])?;
+        }
+        result
+    }
+
+    fn open_view(&self) -> Result<Format, StoreError> {
+        self.connection.prepare_cached("BEGIN")?.execute([])?;
+        let format = Format::of(&self.connection)?;
+        self.format.set(Some(format));
+        Ok(format)
+    }
+
+    fn root(&self) -> Result<layout::Root, StoreError> {
+        self.in_view(|format| match format {
+            Format::First => format1::root(&self.connection),
+            Format::Second => census::root(&self.connection),
         })
     }
 
-    fn of_run<T>(
+    fn confirm(&self, id: u64, kinds: impl IntoIterator<Item = Kind>) -> Result<(), StoreError> {
+        self.in_view(|format| match format {
+            // It keeps no account of its rows.
+            Format::First => Ok(()),
+            Format::Second => census::confirm(&self.connection, id, kinds),
+        })
+    }
+
+    /// Reads a kind of which every experiment has one value.
+    fn of_each_experiment<T>(
         &self,
-        select: &str,
-        id: u64,
-        run: RunKey,
-        read: impl Fn(&[u8]) -> Result<T, StoreError>,
+        kind: Kind,
+        read: impl FnMut(Key, &[u8]) -> Result<T, StoreError>,
+    ) -> Result<Vec<T>, StoreError> {
+        self.in_view(|_| {
+            let all = self.all(&Scope::Store(kind), read)?;
+            if all.len() as u64 != self.root()?.experiments {
+                return Err(lacks(Key::ROOT));
+            }
+            Ok(all)
+        })
+    }
+
+    /// The number, name and size of each input file.
+    fn file_list(&self, id: u64) -> Result<Vec<(u64, String, usize)>, StoreError> {
+        self.all(&Scope::Experiment(Kind::FileName, id), |key, bytes| {
+            let (name, size): (String, u64) = decode(key, bytes)?;
+            Ok((key.number, name, size as usize))
+        })
+    }
+
+    fn numbered_file(&self, id: u64, number: u64) -> Result<Arc<[u8]>, StoreError> {
+        let key = Key::new(Kind::File, id).numbered(number);
+        self.get(key, |key, bytes| decode::<&[u8]>(key, bytes).map(Arc::from))?
+            .ok_or_else(|| lacks(key))
+    }
+
+    /// Visits a run's blocks in order, from the one that holds the generation in the key's number.
+    fn each_block(
+        &self,
+        key: Key,
+        visit: impl FnMut(Key, &[u8]) -> Flow,
+    ) -> Result<(), StoreError> {
+        self.in_view(|format| {
+            let start = match format {
+                _ if key.number == 0 => 0,
+                Format::First => format1::block_start(&self.connection, key)?,
+                Format::Second => format2::block_start(&self.connection, key)?,
+            };
+            self.scan(&Scope::starting_at(key.numbered(start)), visit)
+        })
+    }
+
+    fn get<T>(
+        &self,
+        key: Key,
+        read: impl FnMut(Key, &[u8]) -> Result<T, StoreError>,
     ) -> Result<Option<T>, StoreError> {
-        let query = format!("{select} WHERE experiment = ? AND variant = ? AND seed = ?");
-        Ok(self
-            .all(&query, (id.cast_signed(), run.variant, run.seed.cast_signed()), |row| {
-                read(blob(row, 0)?)
-            })?
-            .pop())
+        Ok(self.all(&Scope::only(key), read)?.pop())
     }
 
     fn all<T>(
         &self,
-        query: &str,
-        params: impl Params,
-        mut read: impl FnMut(&Row<'_>) -> Result<T, StoreError>,
+        scope: &Scope,
+        mut read: impl FnMut(Key, &[u8]) -> Result<T, StoreError>,
     ) -> Result<Vec<T>, StoreError> {
         let mut all = Vec::new();
-        self.each(query, params, |row| {
-            all.push(read(row)?);
+        self.scan(scope, |key, bytes| {
+            all.push(read(key, bytes)?);
             Ok(ControlFlow::Continue(()))
         })?;
         Ok(all)
     }
 
-    fn each(
+    fn scan(
         &self,
-        query: &str,
-        params: impl Params,
-        mut visit: impl FnMut(&Row<'_>) -> Result<ControlFlow<()>, StoreError>,
+        scope: &Scope,
+        mut visit: impl FnMut(Key, &[u8]) -> Flow,
     ) -> Result<(), StoreError> {
-        let mut statement = self.0.prepare_cached(query)?;
-        let mut rows = statement.query(params)?;
-        while let Some(row) = rows.next()?
-            && visit(row)?.is_continue()
-        {}
-        Ok(())
+        self.in_view(|format| match format {
+            Format::First => format1::scan(&self.connection, scope, &mut visit),
+            Format::Second => format2::scan(&self.connection, scope, &mut visit),
+        })
     }
 }
 
-fn record(blob: &[u8]) -> Result<RunRecord, StoreError> {
-    decode::<format1::RunRecord>(blob).map(Into::into)
-}
-
-fn key(row: &Row<'_>) -> rusqlite::Result<RunKey> {
-    Ok(RunKey { variant: row.get(0)?, seed: row.get::<_, i64>(1)?.cast_unsigned() })
-}
-
-fn text<'a>(row: &'a Row<'_>, column: usize) -> rusqlite::Result<&'a str> {
-    Ok(row.get_ref(column)?.as_str()?)
-}
-
-fn blob<'a>(row: &'a Row<'_>, column: usize) -> rusqlite::Result<&'a [u8]> {
-    Ok(row.get_ref(column)?.as_blob()?)
+fn record(key: Key, bytes: &[u8]) -> Result<RunRecord, StoreError> {
+    decode::<layout::RunRecord<'_>>(key, bytes).map(Into::into)
 }

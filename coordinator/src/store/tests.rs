@@ -32,8 +32,8 @@ fn lineage(id: u64, generation: u64, bytes: usize) -> (u64, Change) {
 fn filled() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let mut writer = Writer::open(folder.path()).unwrap();
-    writer.commit(&create(1)).unwrap();
-    writer.commit(&[lineage(1, 0, 5 * PAGE)]).unwrap();
+    writer.commit(create(1)).unwrap();
+    writer.commit(vec![lineage(1, 0, 5 * PAGE)]).unwrap();
     folder
 }
 
@@ -60,19 +60,19 @@ fn assert_refused_untouched(folder: &TempDir, cause: &str) {
 #[test]
 fn a_newer_store_is_refused_and_untouched() {
     let folder = filled();
-    execute(&folder, "PRAGMA user_version = 2");
-    assert_refused_untouched(&folder, "newer evoherd (format 2)");
+    execute(&folder, "PRAGMA user_version = 3");
+    assert_refused_untouched(&folder, "newer evoherd (format 3)");
 }
 
 #[test]
 fn a_newer_store_that_was_killed_keeps_its_log() {
     let (folder, copy) = (filled(), tempfile::tempdir().unwrap());
     let open = Connection::open(file(folder.path())).unwrap();
-    open.execute_batch("PRAGMA user_version = 2").unwrap();
+    open.execute_batch("PRAGMA user_version = 3").unwrap();
     for name in ["evoherd.db", "evoherd.db-wal"] {
         std::fs::copy(folder.path().join(name), copy.path().join(name)).unwrap();
     }
-    assert_refused_untouched(&copy, "format 2");
+    assert_refused_untouched(&copy, "format 3");
     let log = |folder: &TempDir| std::fs::read(folder.path().join("evoherd.db-wal")).unwrap();
     assert!(log(&copy) == log(&folder));
 }
@@ -112,7 +112,7 @@ fn another_programs_file_is_refused_and_untouched() {
 fn a_store_that_was_killed_before_its_first_write_is_made_again() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(file(folder.path()), "").unwrap();
-    Writer::open(folder.path()).unwrap().commit(&create(1)).unwrap();
+    Writer::open(folder.path()).unwrap().commit(create(1)).unwrap();
     assert_eq!(Reader::open(folder.path()).unwrap().experiments().unwrap().len(), 1);
 }
 
@@ -145,13 +145,13 @@ fn every_bit_of_a_fitness_survives() {
         failures: Default::default(),
     });
     let (folder, changes) = (filled(), [(1, run), (1, Change::PartialScores { run: RUN, scores })]);
-    Writer::open(folder.path()).unwrap().commit(&changes).unwrap();
+    Writer::open(folder.path()).unwrap().commit(changes.into()).unwrap();
 
     let reader = Reader::open(folder.path()).unwrap();
     assert_eq!(reader.population(1, RUN).unwrap(), population);
     let partial = reader.partial_scores(1, RUN).unwrap().unwrap();
     assert_eq!(partial.question, QuestionId::Retest(3));
-    assert_eq!(partial.scores, ScoreTable::of_fitness(scored));
+    assert_eq!(partial.scores, population.scores);
 }
 
 #[test]
@@ -159,16 +159,15 @@ fn a_full_store_takes_none_of_a_group_and_has_room_again_after_a_deletion() {
     let folder = filled();
     let mut writer = Writer::open(folder.path()).unwrap();
     writer.limit(1).unwrap();
-    let mut group = create(2);
-    group.push(lineage(2, 0, 3 * PAGE));
-    assert!(writer.commit(&group).unwrap_err().to_string().contains("full"));
+    let group = || Vec::from_iter(create(2).into_iter().chain([lineage(2, 0, 3 * PAGE)]));
+    assert!(writer.commit(group()).unwrap_err().to_string().contains("full"));
     let reader = Reader::open(folder.path()).unwrap();
     assert_eq!(reader.experiments().unwrap().len(), 1);
     assert_eq!(reader.keys().unwrap(), [("key 1".to_owned(), 1)]);
 
-    writer.commit(&[(1, Change::Delete)]).unwrap();
+    writer.commit(vec![(1, Change::Delete)]).unwrap();
     assert_eq!(reader.last_id().unwrap(), 1, "an id is never used again");
-    writer.commit(&group).unwrap();
+    writer.commit(group()).unwrap();
     assert_eq!(reader.keys().unwrap(), [("key 2".to_owned(), 2)]);
 }
 

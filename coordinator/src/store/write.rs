@@ -1,12 +1,15 @@
 //! Writing: groups of changes, each group one synced transaction.
 
+use std::borrow::Borrow;
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, Params, Transaction, params};
+use rusqlite::{Connection, TransactionBehavior};
+use serde::{Serialize, Serializer};
 use serde_bytes::Bytes;
 
-use super::blob::{checksum, encode, to_json};
-use super::{Block, Change, FailureRecord, RunKey, StoreError, format1, reserve};
+use super::format2::{Edit, Key, Kind, layout};
+use super::json::to_json;
+use super::{Change, FailureRecord, RunKey, StoreError, Submitted, reserve};
 
 pub(crate) struct Writer {
     connection: Connection,
@@ -31,133 +34,107 @@ impl Writer {
         )?)
     }
 
-    /// All or nothing.
-    pub(crate) fn commit(&mut self, changes: &[(u64, Change)]) -> Result<(), StoreError> {
-        let mut write = || transact(&mut self.connection, changes);
-        match changes {
-            [(_, Change::Delete)] => reserve::spend_on(&self.folder, write),
-            _ => write(),
+    /// All or nothing. Each change is freed as soon as it is written.
+    pub(crate) fn commit(&mut self, changes: Vec<(u64, Change)>) -> Result<(), StoreError> {
+        if let [(_, Change::Delete)] = changes[..] {
+            return reserve::spend_on(&self.folder, || transact(&mut self.connection, &changes));
         }
+        transact(&mut self.connection, changes)
     }
 }
 
 pub(super) fn transact(
     connection: &mut Connection,
-    changes: &[(u64, Change)],
+    changes: impl IntoIterator<Item: Borrow<(u64, Change)>>,
 ) -> Result<(), StoreError> {
-    let transaction = connection.transaction()?;
-    for (experiment, change) in changes {
-        apply(&transaction, experiment.cast_signed(), change)?;
+    // Only a transaction that starts as a writer waits for another program's lock.
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let mut edit = Edit::new(&transaction);
+    for each in changes {
+        let (id, change) = each.borrow();
+        apply(&mut edit, *id, change)?;
     }
+    edit.finish()?;
     Ok(transaction.commit()?)
 }
 
-fn apply(transaction: &Transaction<'_>, id: i64, change: &Change) -> rusqlite::Result<()> {
+fn apply(edit: &mut Edit<'_>, id: u64, change: &Change) -> Result<(), StoreError> {
+    let of_run = |kind, run: &RunKey| Key::of_run(kind, id, *run);
     match change {
-        Change::Create { key, submitted } => {
-            execute(transaction, "INSERT INTO experiments VALUES (?, ?, '')", (id, key))?;
-            execute(
-                transaction,
-                "INSERT INTO plans VALUES (?, ?, ?)",
-                (id, &submitted.source_json, &submitted.plan.json),
-            )?;
-            submitted.files.iter().try_for_each(|(name, content)| {
-                execute(
-                    transaction,
-                    "INSERT INTO files VALUES (?, ?, ?, ?)",
-                    (id, name, &**content, checksum(content)),
-                )
-            })
+        Change::Create { key, submitted } => create(edit, id, key.as_deref(), submitted),
+        // A note may follow its experiment's deletion, or a submission that the disk refused.
+        Change::Progress(_) if !edit.has_experiment(id)? => Ok(()),
+        Change::Progress(progress) => {
+            edit.replace(Key::new(Kind::Progress, id), &to_json(progress))
         }
-        Change::Progress(progress) => execute(
-            transaction,
-            "UPDATE experiments SET progress = ? WHERE id = ?",
-            (to_json(progress), id),
-        ),
-        Change::Plan(plan) => {
-            execute(transaction, "UPDATE plans SET plan = ? WHERE experiment = ?", (&plan.json, id))
-        }
+        Change::Plan(plan) => edit.replace(Key::new(Kind::Plan, id), &plan.json),
         Change::Run { run, record, population, parts } => {
-            let (variant, seed) = (run.variant, run.seed.cast_signed());
-            let record = encode(&format1::RunRecord::from(record));
-            let population = encode(&format1::Population::from(population));
-            execute(
-                transaction,
-                "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET record = ?4, population = ?5",
-                (id, variant, seed, record, population),
-            )?;
+            edit.replace(of_run(Kind::Record, run), &layout::RunRecord::from(record))?;
+            edit.replace(of_run(Kind::Population, run), &layout::Population::from(population))?;
             parts.iter().try_for_each(|(number, part)| {
-                execute(
-                    transaction,
-                    "REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?)",
-                    (id, Block::Part as u8, variant, seed, number, encode(&Bytes::new(part))),
-                )
+                edit.replace(of_run(Kind::Part, run).numbered((*number).into()), &Bytes::new(part))
             })
         }
-        Change::PartialScores { run, scores: Some(scores) } => execute(
-            transaction,
-            "REPLACE INTO partial_scores VALUES (?, ?, ?, ?)",
-            (
-                id,
-                run.variant,
-                run.seed.cast_signed(),
-                encode(&format1::PartialScores::from(scores)),
-            ),
-        ),
-        Change::PartialScores { run, scores: None } => execute(
-            transaction,
-            "DELETE FROM partial_scores WHERE experiment = ? AND variant = ? AND seed = ?",
-            (id, run.variant, run.seed.cast_signed()),
-        ),
+        Change::PartialScores { run, scores: Some(scores) } => {
+            edit.replace(of_run(Kind::PartialScores, run), &layout::PartialScores::from(scores))
+        }
+        Change::PartialScores { run, scores: None } => {
+            edit.remove_from(of_run(Kind::PartialScores, run))
+        }
         Change::History { run, first, rows } => {
-            let block = encode(&Vec::from_iter(rows.iter().map(format1::Generation::from)));
-            insert_block(transaction, (id, *run, Block::History), *first, block)
+            let block = Converted(rows, layout::Generation::from);
+            edit.insert(of_run(Kind::History, run).numbered(*first), &block)
         }
         Change::Individuals { run, kept, generations } => {
             let Some(first) = generations.first() else { return Ok(()) };
-            let block = encode(&Vec::from_iter(generations.iter().map(format1::Individuals::from)));
-            insert_block(transaction, (id, *run, (*kept).into()), first.generation, block)
+            let key = of_run((*kept).into(), run).numbered(first.generation);
+            edit.insert(key, &Converted(generations, layout::Individuals::from))
         }
-        Change::Failure {
-            run,
-            failure: FailureRecord { generation, position, genome, message },
-        } => execute(
-            transaction,
-            "REPLACE INTO failures VALUES (?, ?, ?, ?, ?, ?, ?)",
-            params![
-                id,
-                run.variant,
-                run.seed.cast_signed(),
-                generation.cast_signed(),
-                position,
-                to_json(genome),
-                message
-            ],
-        ),
-        Change::Witnesses { .. } | Change::Rewind { .. } => Ok(()),
-        Change::Delete => {
-            for table in ["plans", "files", "runs", "partial_scores", "blocks", "failures"] {
-                execute(transaction, &format!("DELETE FROM {table} WHERE experiment = ?"), [id])?;
+        Change::Failure { run, failure } => {
+            let FailureRecord { generation, position, genome, message } = failure;
+            let key =
+                Key { number: *generation, position: *position, ..of_run(Kind::Failure, run) };
+            edit.replace(key, &layout::Failure { genome: &to_json(genome), message })
+        }
+        Change::Witnesses { problem, witnesses } => {
+            let key = Key::new(Kind::Witnesses, id).numbered((*problem).into());
+            edit.replace(key, &Converted(witnesses, layout::Witness::from))
+        }
+        Change::Rewind { run, generation } => {
+            for kind in Kind::BLOCKS.into_iter().chain([Kind::Failure]) {
+                edit.remove_from(of_run(kind, run).numbered(*generation))?;
             }
-            execute(transaction, "DELETE FROM experiments WHERE id = ?", [id])
+            if *generation == 0 {
+                edit.remove_from(of_run(Kind::Part, run))?;
+            }
+            edit.remove_from(of_run(Kind::PartialScores, run))
         }
+        Change::Delete => edit.remove_experiment(id),
     }
 }
 
-/// A block of generations is written once, so a second is a fault that must not pass.
-fn insert_block(
-    transaction: &Transaction<'_>,
-    (id, run, kind): (i64, RunKey, Block),
-    generation: u64,
-    block: Vec<u8>,
-) -> rusqlite::Result<()> {
-    execute(
-        transaction,
-        "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)",
-        (id, kind as u8, run.variant, run.seed.cast_signed(), generation.cast_signed(), block),
-    )
+fn create(
+    edit: &mut Edit<'_>,
+    id: u64,
+    key: Option<&str>,
+    submitted: &Submitted,
+) -> Result<(), StoreError> {
+    edit.add_experiment(id)?;
+    edit.insert(Key::new(Kind::SubmissionKey, id), &key)?;
+    edit.insert(Key::new(Kind::Source, id), &submitted.source_json)?;
+    edit.insert(Key::new(Kind::Plan, id), &submitted.plan.json)?;
+    for (number, (name, content)) in (0..).zip(submitted.files.iter()) {
+        edit.insert(Key::new(Kind::FileName, id).numbered(number), &(name, content.len() as u64))?;
+        edit.insert(Key::new(Kind::File, id).numbered(number), &Bytes::new(content))?;
+    }
+    Ok(())
 }
 
-fn execute(transaction: &Transaction<'_>, sql: &str, params: impl Params) -> rusqlite::Result<()> {
-    transaction.prepare_cached(sql)?.execute(params).map(drop)
+/// A list whose items are converted one at a time, as they are written.
+struct Converted<'a, Own, Stored>(&'a [Own], fn(&'a Own) -> Stored);
+
+impl<Own, Stored: Serialize> Serialize for Converted<'_, Own, Stored> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().map(self.1))
+    }
 }

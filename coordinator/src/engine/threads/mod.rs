@@ -78,8 +78,7 @@ impl Driver {
     ) -> Result<Self, StoreError> {
         let Settings { folder, mode, .. } = settings;
         let (ownership, store) = match mode {
-            // A store of an earlier format is migrated even to be looked at.
-            Mode::ReadOnly if Reader::check(folder)? => (None, None),
+            Mode::ReadOnly => Reader::check(folder).map(|()| (None, None))?,
             _ => {
                 let ownership = Ownership::take(folder, url, *mode != Mode::Serve)?;
                 let writer = WriterThread::start(folder, settings.store_limit, inputs.clone())?;

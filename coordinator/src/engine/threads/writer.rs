@@ -30,8 +30,7 @@ impl WriterThread {
             for group in inbox {
                 let started = Instant::now();
                 // The engine waits for an answer, so even a panic must give one.
-                let result = catch_unwind(AssertUnwindSafe(|| writer.commit(&group)));
-                drop(group);
+                let result = catch_unwind(AssertUnwindSafe(|| writer.commit(group)));
                 let result = result.unwrap_or(Err(StoreError::Stopped)).map(|()| started.elapsed());
                 let _ = inputs.blocking_send(Input::Event(Event::Written(result)));
             }

@@ -38,7 +38,7 @@ impl Store {
 
     fn commit(&mut self, changes: impl IntoIterator<Item = Change>) {
         let changes: Vec<_> = changes.into_iter().map(|change| (ID, change)).collect();
-        self.writer.commit(&changes).unwrap();
+        self.writer.commit(changes).unwrap();
     }
 
     /// A run that `generations` stopped, whose best genome is all zeros.

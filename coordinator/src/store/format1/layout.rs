@@ -3,11 +3,11 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 /// `runs.record`
-#[derive(Serialize, Deserialize)]
-pub(in crate::store) struct RunRecord {
+#[derive(Deserialize)]
+pub(super) struct RunRecord {
     pub(super) state: State,
     pub(super) stopped_by: Option<StoppedBy>,
     pub(super) message: Option<String>,
@@ -25,7 +25,7 @@ pub(in crate::store) struct RunRecord {
     pub(super) seconds: [f64; 5],
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub(super) enum State {
     Waiting,
     Running,
@@ -35,7 +35,7 @@ pub(super) enum State {
     Cancelled,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub(super) enum StoppedBy {
     Generations,
     Evaluations,
@@ -44,7 +44,7 @@ pub(super) enum StoppedBy {
     Solved,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub(super) struct Best {
     #[serde(with = "serde_bytes")]
     pub(super) genome: Vec<u8>,
@@ -54,8 +54,8 @@ pub(super) struct Best {
 }
 
 /// `runs.population`
-#[derive(Serialize, Deserialize)]
-pub(in crate::store) struct Population<'a> {
+#[derive(Deserialize)]
+pub(super) struct Population<'a> {
     #[serde(with = "serde_bytes", borrow)]
     pub(super) genomes: Cow<'a, [u8]>,
     /// NaN is a failure. Nothing says which genomes are solutions.
@@ -63,8 +63,8 @@ pub(in crate::store) struct Population<'a> {
 }
 
 /// `partial_scores.scores`
-#[derive(Serialize, Deserialize)]
-pub(in crate::store) struct PartialScores {
+#[derive(Deserialize)]
+pub(super) struct PartialScores {
     /// The generation, or for a retest the complement of the number of generations.
     pub(super) question: u64,
     /// The simulation, its fitness, and whether it solved the problem. Failures are left out.
@@ -72,8 +72,8 @@ pub(in crate::store) struct PartialScores {
 }
 
 /// An item of a block of history.
-#[derive(Serialize, Deserialize)]
-pub(in crate::store) struct Generation {
+#[derive(Deserialize)]
+pub(super) struct Generation {
     pub(super) evaluations: u64,
     pub(super) failures: u32,
     /// Best so far, best, mean, worst, spread and diversity.
@@ -81,22 +81,22 @@ pub(in crate::store) struct Generation {
 }
 
 /// An item of a block of lineage or of populations for replays.
-#[derive(Serialize, Deserialize)]
-pub(in crate::store) struct Individuals<'a> {
+#[derive(Deserialize)]
+pub(super) struct Individuals<'a> {
     pub(super) generation: u64,
     #[serde(borrow)]
     pub(super) population: Population<'a>,
     pub(super) descent: Vec<Descent>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub(super) struct Descent {
     pub(super) origin: Origin,
     pub(super) parents: [u32; 2],
     pub(super) mutated: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub(super) enum Origin {
     Random,
     Initial,

@@ -1,203 +1,174 @@
-//! Format 1's blobs, and the way between them and the types that the rest of the code uses.
+//! Format 1, which the first release writes. Its rows are shown as the values of format 2, both to
+//! read a store that is left as it is and to migrate one.
 
+mod convert;
 mod layout;
 
-use std::borrow::Cow;
+use evoherd_search::Generation;
+use evoherd_shared::scores::ScoreTable;
+use rusqlite::{Connection, Row, params_from_iter};
+use serde::{Deserialize, Serialize};
+use serde_bytes::Bytes;
+use xxhash_rust::xxh3::xxh3_64;
 
-use evoherd_search as search;
-use evoherd_shared::limits;
-use evoherd_shared::scores::{Columns, Row, ScoreTable, Status};
-use evoherd_shared::status::State;
-use evoherd_shared::stop::StoppedBy;
+use super::format2::{self, Key, Kind, Scope, Visit, layout as new};
+use super::{Individuals, PartialScores, RunRecord, StoreError};
 
-pub(super) use layout::{Generation, Individuals, PartialScores, Population, RunRecord};
+pub(super) const TABLES: [&str; 7] =
+    ["plans", "files", "runs", "partial_scores", "blocks", "failures", "experiments"];
 
-use super::{StoreError, records};
+pub(super) fn root(connection: &Connection) -> Result<new::Root, StoreError> {
+    let query =
+        "SELECT coalesce(max(seq), 0), (SELECT count(*) FROM experiments) FROM sqlite_sequence";
+    let (last_id, experiments): (i64, i64) =
+        connection.query_row(query, [], |row| row.try_into())?;
+    Ok(new::Root { last_id: last_id.cast_unsigned(), experiments: experiments.cast_unsigned() })
+}
 
-/// Converts both ways between two enums whose variants have the same names.
-macro_rules! same_variants {
-    ($own:ty, $stored:ty: $($variant:ident),*) => {
-        impl From<$own> for $stored {
-            fn from(own: $own) -> Self {
-                #[allow(unreachable_patterns, reason = "only some of these enums may grow")]
-                match own {
-                    $(<$own>::$variant => Self::$variant,)*
-                    later => panic!("format 1 cannot hold {later:?}"),
-                }
-            }
-        }
+/// Visits values in the order of their keys.
+pub(super) fn scan(
+    connection: &Connection,
+    scope: &Scope,
+    visit: Visit<'_>,
+) -> Result<(), StoreError> {
+    each_row(connection, scope, |key, row| Ok(visit(key, &upgrade(key, row)?)?.is_continue()))
+}
 
-        impl From<$stored> for $own {
-            fn from(stored: $stored) -> Self {
-                match stored {
-                    $(<$stored>::$variant => Self::$variant,)*
-                }
-            }
-        }
+/// Visits the values of a kind, or the damage that one has. The kinds must be taken in the order
+/// of their numbers, because each row is removed after its last use, so that its room is used again.
+pub(super) fn drain(
+    connection: &Connection,
+    kind: Kind,
+    mut visit: impl FnMut(Key, Result<Vec<u8>, StoreError>) -> Result<(), StoreError>,
+) -> Result<(), StoreError> {
+    let table = match kind {
+        Kind::Plan => Some("plans"),
+        Kind::File => Some("files"),
+        Kind::Population => Some("runs"),
+        Kind::Part | Kind::History | Kind::Lineage | Kind::Replay => Some("blocks"),
+        _ => None,
     };
-}
-
-same_variants!(State, layout::State: Waiting, Running, Paused, Finished, Failed, Cancelled);
-same_variants!(StoppedBy, layout::StoppedBy: Generations, Evaluations, Target, Stall, Solved);
-same_variants!(search::Origin, layout::Origin: Random, Initial, Elite, Survivor, Copy, Crossover);
-
-impl From<&records::RunRecord> for RunRecord {
-    fn from(record: &records::RunRecord) -> Self {
-        let (tally, timing) = (&record.tally, &record.timing);
-        Self {
-            state: record.state.into(),
-            stopped_by: record.stopped_by.map(Into::into),
-            message: record.message.clone(),
-            generations: tally.generations,
-            evaluations: tally.evaluations,
-            failures: tally.failures,
-            digest: tally.digest,
-            solved_at: tally.solved_at.map(|at| (at.generation, at.evaluations)),
-            best: tally.best.clone().map(|best| layout::Best {
-                genome: best.genome,
-                fitness: best.fitness,
-                generation: best.generation,
-                retested: best.retested,
-            }),
-            best_ever: tally.best_ever.map(|record| (record.fitness, record.generation)),
-            failed_whole: tally.failed_whole,
-            seconds: [timing.breeding, timing.queue, timing.wire, timing.simulation, timing.store],
+    let remove = table.map(|table| format!("DELETE FROM {table} WHERE rowid = ?"));
+    each_row(connection, &Scope::Store(kind), |key, row| {
+        let value = upgrade(key, row);
+        if let Some(remove) = &remove {
+            connection.prepare_cached(remove)?.execute([row.get::<_, i64>(7)?])?;
         }
-    }
+        visit(key, value).map(|()| true)
+    })
 }
 
-impl From<RunRecord> for records::RunRecord {
-    fn from(stored: RunRecord) -> Self {
-        let [breeding, queue, wire, simulation, store] = stored.seconds;
-        let tally = search::Tally {
-            generations: stored.generations,
-            evaluations: stored.evaluations,
-            failures: stored.failures,
-            digest: stored.digest,
-            solved_at: stored
-                .solved_at
-                .map(|(generation, evaluations)| search::Milestone { generation, evaluations }),
-            best: stored.best.map(|best| search::Best {
-                genome: best.genome,
-                fitness: best.fitness,
-                generation: best.generation,
-                retested: best.retested,
-                unscored_samples: 0,
-            }),
-            solution: None,
-            infeasible: 0,
-            before_failure: None,
-            best_ever: stored
-                .best_ever
-                .map(|(fitness, generation)| search::Record { fitness, generation }),
-            failed_whole: stored.failed_whole,
-        };
-        Self {
-            state: stored.state.into(),
-            stopped_by: stored.stopped_by.map(Into::into),
-            message: stored.message,
-            retest_failure: None,
-            tally,
-            timing: records::Timing { breeding, queue, wire, simulation, store },
+/// Visits rows until `visit` says no. Each has a key, two columns of content, and its rowid.
+fn each_row(
+    connection: &Connection,
+    scope: &Scope,
+    mut visit: impl FnMut(Key, &Row<'_>) -> Result<bool, StoreError>,
+) -> Result<(), StoreError> {
+    const EXPERIMENT: (&str, &str) = ("experiment, 0, 0, 0, 0", "experiment");
+    const FILE: (&str, &str) = ("experiment, 0, 0, rowid, 0", "experiment");
+    const RUN: (&str, &str) = ("experiment, variant, seed, 0, 0", "experiment, variant, seed");
+    const BLOCK: (&str, &str) =
+        ("experiment, variant, seed, generation, 0", "experiment, variant, seed, number");
+    const FAILURE: (&str, &str) = (
+        "experiment, variant, seed, generation, position",
+        "experiment, variant, seed, number, position",
+    );
+    let kind = scope.kind();
+    let ((key, order), content, table) = match kind {
+        Kind::Root | Kind::Census | Kind::Witnesses => return Ok(()),
+        Kind::SubmissionKey => (("id, 0, 0, 0, 0", "experiment"), "key, 0", "experiments"),
+        Kind::Progress => (("id, 0, 0, 0, 0", "experiment"), "progress, 0", "experiments"),
+        Kind::Source => (EXPERIMENT, "source, 0", "plans"),
+        Kind::Plan => (EXPERIMENT, "plan, 0", "plans"),
+        Kind::FileName => (FILE, "name, length(content)", "files"),
+        Kind::File => (FILE, "content, checksum", "files"),
+        Kind::Record => (RUN, "record, 0", "runs"),
+        Kind::Population => (RUN, "population, 0", "runs"),
+        Kind::PartialScores => (RUN, "scores, 0", "partial_scores"),
+        Kind::Failure => (FAILURE, "genome, message", "failures"),
+        Kind::History => (BLOCK, "block, 0", "blocks WHERE kind = 0"),
+        Kind::Lineage => (BLOCK, "block, 0", "blocks WHERE kind = 1"),
+        Kind::Replay => (BLOCK, "block, 0", "blocks WHERE kind = 2"),
+        Kind::Part => (BLOCK, "block, 0", "blocks WHERE kind = 3"),
+    };
+    let (condition, values) = scope.condition();
+    let mut statement = connection.prepare_cached(&format!(
+        "WITH old (experiment, variant, seed, number, position, first, second, place)
+         AS (SELECT {key}, {content}, rowid FROM {table})
+         SELECT * FROM old WHERE {condition} ORDER BY {order}"
+    ))?;
+    let mut rows = statement.query(params_from_iter(values))?;
+    while let Some(row) = rows.next()?
+        && visit(Key::read(kind, row)?, row)?
+    {}
+    Ok(())
+}
+
+/// The number of the last block of the key's run that does not start after the key's number.
+pub(super) fn block_start(connection: &Connection, key: Key) -> Result<u64, StoreError> {
+    let query = "SELECT coalesce(max(generation), 0) FROM blocks
+                 WHERE kind = ? AND experiment = ? AND variant = ? AND seed = ? AND generation BETWEEN ? AND ?";
+    let kind = key.kind as i64 - Kind::History as i64;
+    let values = [kind].into_iter().chain(Scope::Numbers(key, 0..=key.number).condition().1);
+    let mut statement = connection.prepare_cached(query)?;
+    Ok(statement.query_row(params_from_iter(values), |row| row.get(0)).map(i64::cast_unsigned)?)
+}
+
+/// A row's content as format 2 has it.
+fn upgrade(key: Key, row: &Row<'_>) -> Result<Vec<u8>, StoreError> {
+    let (first, second) = (row.get_ref(5)?, row.get_ref(6)?);
+    let unreadable = |error| format2::unreadable(key, error);
+    let text = || first.as_str().map_err(unreadable);
+    let blob = || first.as_blob().map_err(unreadable);
+    Ok(match key.kind {
+        Kind::Root | Kind::Census | Kind::Witnesses => unreachable!("format 1 has no {}", key.kind),
+        Kind::SubmissionKey => encode(&first.as_str_or_null().map_err(unreadable)?),
+        Kind::Progress | Kind::Source | Kind::Plan => encode(&text()?),
+        Kind::FileName => encode(&(text()?, second.as_i64().map_err(unreadable)?.cast_unsigned())),
+        Kind::File => {
+            let checksum = second.as_i64().map_err(unreadable)?.to_le_bytes();
+            encode(&Bytes::new(checked(key, Some((blob()?, &checksum)))?))
         }
-    }
-}
-
-impl<'a> From<&'a search::Population> for Population<'a> {
-    fn from(population: &'a search::Population) -> Self {
-        let fitness = Cow::Borrowed(fitness_alone(&population.scores));
-        Self { genomes: Cow::Borrowed(&population.genomes), fitness }
-    }
-}
-
-impl From<Population<'_>> for search::Population {
-    fn from(stored: Population<'_>) -> Self {
-        let scores = ScoreTable::of_fitness(stored.fitness.into_owned());
-        Self { genomes: stored.genomes.into_owned().into(), scores }
-    }
-}
-
-impl From<&records::PartialScores> for PartialScores {
-    fn from(records::PartialScores { question, scores, .. }: &records::PartialScores) -> Self {
-        let question = match *question {
-            search::QuestionId::Generation(number) => number,
-            search::QuestionId::Retest(generations) => u64::MAX - generations,
-        };
-        let rows = (0..).zip(fitness_alone(scores).iter().zip(scores.statuses()));
-        let scored = rows.filter(|(_, (_, status))| status.is_scored());
-        let scores =
-            scored.map(|(index, (fitness, status))| (index, *fitness, *status == Status::Solved));
-        Self { question, scores: scores.collect() }
-    }
-}
-
-impl TryFrom<PartialScores> for records::PartialScores {
-    type Error = StoreError;
-
-    fn try_from(stored: PartialScores) -> Result<Self, StoreError> {
-        let question = match stored.question {
-            number if number <= u64::MAX / 2 => search::QuestionId::Generation(number),
-            complement => search::QuestionId::Retest(u64::MAX - complement),
-        };
-        let rows = stored.scores.iter().map(|(index, ..)| u64::from(*index) + 1).max().unwrap_or(0);
-        if rows > limits::SIMULATIONS_IN_GENERATION {
-            return Err(StoreError::Damaged(format!("a generation has {rows} scores")));
+        Kind::Record => {
+            let record = RunRecord::from(decode::<layout::RunRecord>(key, blob()?)?);
+            encode(&new::RunRecord::from(&record))
         }
-        let mut scores = ScoreTable::default();
-        scores.reset(rows as usize);
-        for (index, fitness, solved) in stored.scores {
-            let status = if solved { Status::Solved } else { Status::Scored };
-            scores.set(index as usize, Row { status, values: &[fitness] });
+        Kind::Population => {
+            let layout::Population { genomes, fitness } = decode(key, blob()?)?;
+            let scores = ScoreTable::of_fitness(fitness.into_owned());
+            encode(&new::Population { genomes: &genomes, scores: (&scores).into() })
         }
-        Ok(Self { question, scores, failures: Default::default() })
-    }
-}
-
-impl From<&search::Generation> for Generation {
-    fn from(row: &search::Generation) -> Self {
-        let figures = [row.best_so_far, row.best, row.mean, row.worst, row.spread, row.diversity];
-        Self { evaluations: row.evaluations, failures: row.failures, figures }
-    }
-}
-
-impl From<Generation> for search::Generation {
-    fn from(Generation { evaluations, failures, figures }: Generation) -> Self {
-        let [best_so_far, best, mean, worst, spread, diversity] = figures;
-        Self { evaluations, failures, best_so_far, best, mean, worst, spread, diversity }
-    }
-}
-
-impl<'a> From<&'a records::Individuals> for Individuals<'a> {
-    fn from(individuals: &'a records::Individuals) -> Self {
-        let descent = individuals.descent.iter().map(|descent| layout::Descent {
-            origin: descent.origin.into(),
-            parents: descent.pair,
-            mutated: descent.mutated,
-        });
-        Self {
-            generation: individuals.generation,
-            population: (&individuals.population).into(),
-            descent: descent.collect(),
+        Kind::PartialScores => {
+            let scores = PartialScores::try_from(decode::<layout::PartialScores>(key, blob()?)?)?;
+            encode(&new::PartialScores::from(&scores))
         }
-    }
-}
-
-impl From<Individuals<'_>> for records::Individuals {
-    fn from(stored: Individuals<'_>) -> Self {
-        let descent = stored.descent.into_iter().map(|descent| search::Descent {
-            origin: descent.origin.into(),
-            pair: descent.parents,
-            mutated: descent.mutated,
-        });
-        Self {
-            generation: stored.generation,
-            population: stored.population.into(),
-            descent: descent.collect(),
+        Kind::Part => encode(&decode::<&Bytes>(key, blob()?)?),
+        Kind::Failure => {
+            encode(&new::Failure { genome: text()?, message: second.as_str().map_err(unreadable)? })
         }
-    }
+        Kind::History => {
+            let rows = decode::<Vec<layout::Generation>>(key, blob()?)?.into_iter();
+            encode(&Vec::from_iter(rows.map(|row| new::Generation::from(&Generation::from(row)))))
+        }
+        Kind::Lineage | Kind::Replay => {
+            let stored = decode::<Vec<layout::Individuals<'_>>>(key, blob()?)?;
+            let generations = Vec::from_iter(stored.into_iter().map(Individuals::from));
+            encode(&Vec::from_iter(generations.iter().map(new::Individuals::from)))
+        }
+    })
 }
 
-fn fitness_alone(scores: &ScoreTable) -> &[f64] {
-    assert_eq!(scores.columns(), Columns::FITNESS_ALONE, "format 1 cannot hold a wider score");
-    scores.values()
+fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("stored types have known lengths")
+}
+
+fn decode<'a, T: Deserialize<'a>>(key: Key, blob: &'a [u8]) -> Result<T, StoreError> {
+    format2::decode(key, checked(key, blob.split_last_chunk())?)
+}
+
+fn checked<'a>(key: Key, parts: Option<(&'a [u8], &[u8; 8])>) -> Result<&'a [u8], StoreError> {
+    match parts {
+        Some((content, checksum)) if xxh3_64(content).to_le_bytes() == *checksum => Ok(content),
+        _ => Err(StoreError::Damaged(format!("a checksum fails in {key}"))),
+    }
 }
