@@ -1,7 +1,7 @@
 //! Whose fault a failure is. It is the genome's only if the worker is then seen to be well.
 //!
-//! A job is given up after three failures that are set apart by such evidence, so one outage,
-//! however long or short, costs it at most one.
+//! A job is given up after three failures, if such evidence follows the last and stands between it
+//! and an earlier one. So no single outage, however long or short, can fail a genome.
 
 use std::time::Duration;
 
@@ -23,13 +23,15 @@ const LAST_CHANCE_PAUSE: Duration = Duration::from_secs(2);
 #[derive(Default)]
 pub(super) struct Trial {
     pub(super) failures: u32,
-    /// How many of them have been confirmed.
+    /// How many of them have been confirmed, each after the one before.
     confirmed: u32,
     /// The last batch that had been sent at the latest confirmation. A try no later than that may
-    /// have met the same trouble, and confirms nothing more.
+    /// have met the same trouble, and is not counted in `confirmed`.
     confirmed_at: BatchId,
-    /// The worker of each failure that awaits evidence.
-    pub(super) doubted: Vec<WorkerId>,
+    /// The worker and the batch of each failure that awaits evidence.
+    doubted: Vec<(WorkerId, BatchId)>,
+    /// The batch of the latest failure, until that is confirmed.
+    unconfirmed_last: Option<BatchId>,
     /// The worker of all its failures, while that is only one.
     pub(super) only_on: Option<WorkerId>,
     pub(super) message: String,
@@ -44,9 +46,24 @@ pub(super) struct FailedTry {
     pub(super) was_followed_by_score: bool,
 }
 
+impl Trial {
+    /// Whether a parked job waits for evidence on this failure, and not only on a later one.
+    pub(super) fn awaits(&self, doubt: &Doubt) -> bool {
+        let is_doubted = |last: &BatchId| self.doubted.iter().any(|(_, batch)| batch == last);
+        let last = self.unconfirmed_last.filter(is_doubted).filter(|_| self.failures >= TRIES);
+        last.is_none_or(|last| last == doubt.batch)
+    }
+}
+
 impl Dispatcher {
     /// Takes a failure on a worker that is not known to be sick.
-    pub(super) fn doubt(&mut self, worker: WorkerId, lane_id: LaneId, failed: FailedTry, now: Time) {
+    pub(super) fn doubt(
+        &mut self,
+        worker: WorkerId,
+        lane_id: LaneId,
+        failed: FailedTry,
+        now: Time,
+    ) {
         let (job, after) = (failed.single.first(), self.last_batch);
         self.troubled.insert(lane_id);
         let lane = self.lane(lane_id);
@@ -57,41 +74,39 @@ impl Dispatcher {
         trial.only_on = (trial.failures == 0 || trial.only_on == Some(worker)).then_some(worker);
         trial.failures += 1;
         trial.message = failed.message;
-        if failed.batch > trial.confirmed_at {
-            trial.doubted.push(worker);
-            if failed.was_followed_by_score {
-                self.confirm(worker, lane_id, job, now);
-            } else {
-                health.doubts.push(Doubt { job, after, at: now });
-                lane.ward.watched.insert(worker);
-            }
+        trial.doubted.push((worker, failed.batch));
+        trial.unconfirmed_last = Some(failed.batch);
+        let doubt = Doubt { job, batch: failed.batch, after, at: now };
+        if failed.was_followed_by_score {
+            self.confirm(lane_id, &doubt, now);
+        } else {
+            health.doubts.push(doubt);
+            lane.ward.watched.insert(worker);
         }
         self.decide(lane_id, failed.single, now);
     }
 
-    /// Counts a job's failure on a worker that has since been seen to be well.
-    pub(super) fn confirm(&mut self, worker: WorkerId, lane_id: LaneId, job: Job, now: Time) {
+    /// Counts a failure on a worker that has since been seen to be well.
+    pub(super) fn confirm(&mut self, lane: LaneId, doubt: &Doubt, now: Time) {
         let last_batch = self.last_batch;
-        let lane = self.lane(lane_id);
-        let Some(trial) = lane.trials.get_mut(&job).filter(|own| own.doubted.contains(&worker)) else {
-            return;
-        };
-        // Its other failures so far may all have had one cause, so together they count once.
-        for doubted in std::mem::take(&mut trial.doubted) {
-            lane.ward.entry(doubted).doubts.retain(|doubt| doubt.job != job);
+        let Some(trial) = self.lane(lane).trials.get_mut(&doubt.job) else { return };
+        trial.doubted.retain(|(_, batch)| *batch != doubt.batch);
+        trial.unconfirmed_last.take_if(|last| *last == doubt.batch);
+        if doubt.batch > trial.confirmed_at {
+            (trial.confirmed, trial.confirmed_at) = (trial.confirmed + 1, last_batch);
         }
-        (trial.confirmed, trial.confirmed_at) = (trial.confirmed + 1, last_batch);
-        self.unpark(lane_id, job, now);
+        self.unpark(lane, doubt.job, now);
     }
 
     /// Takes back failures on a worker that has turned out sick, or has left without a verdict.
-    pub(super) fn acquit(&mut self, worker: WorkerId, lane: LaneId, doubts: Vec<Doubt>, now: Time) {
-        for Doubt { job, .. } in doubts {
-            if let Some(trial) = self.lane(lane).trials.get_mut(&job) {
-                trial.failures -= trial.doubted.extract_if(.., |own| *own == worker).count() as u32;
-                self.unpark(lane, job, now);
+    pub(super) fn acquit(&mut self, lane: LaneId, doubts: Vec<Doubt>, now: Time) {
+        for doubt in &doubts {
+            if let Some(trial) = self.lane(lane).trials.get_mut(&doubt.job) {
+                trial.doubted.retain(|(_, batch)| *batch != doubt.batch);
+                trial.failures -= 1;
             }
         }
+        doubts.iter().for_each(|doubt| self.unpark(lane, doubt.job, now));
     }
 
     /// Decides afresh on a job, if it is parked.
@@ -103,7 +118,8 @@ impl Dispatcher {
 
     /// Queues the retries whose pause is over.
     pub(super) fn wake_rested(&mut self, lane: LaneId, now: Time) {
-        while let Some(due) = self.lane(lane).resting.first_entry().filter(|due| *due.key() <= now) {
+        while let Some(due) = self.lane(lane).resting.first_entry().filter(|due| *due.key() <= now)
+        {
             due.remove().into_iter().for_each(|single| self.put_back(lane, single));
         }
     }
@@ -165,7 +181,7 @@ impl Dispatcher {
     pub(super) fn close_trial(&mut self, lane: LaneId, job: Job) -> Option<Trial> {
         let lane = self.lane(lane);
         let trial = lane.trials.remove(&job)?;
-        for worker in &trial.doubted {
+        for (worker, _) in &trial.doubted {
             lane.ward.entry(*worker).doubts.retain(|doubt| doubt.job != job);
         }
         Some(trial)
@@ -174,13 +190,14 @@ impl Dispatcher {
     /// Gives up, parks or retries a job that has failed and is in no other place.
     fn decide(&mut self, lane_id: LaneId, single: Span, now: Time) {
         let (lane, job) = (self.lane(lane_id), single.first());
-        let Trial { failures, confirmed, doubted, .. } = &lane.trials[&job];
+        let Trial { failures, confirmed, doubted, unconfirmed_last, .. } = &lane.trials[&job];
         // Until a machine has been caught failing, two of the tries may share their evidence. That
         // saves a third of the witnesses, and still no single outage can fail a genome.
         let needed = if lane.evidence.is_unreliable { TRIES } else { TRIES - 1 };
-        if *failures >= TRIES && *confirmed >= needed {
+        if *failures >= TRIES && *confirmed >= needed && unconfirmed_last.is_none() {
             self.give_up(lane_id, job, true);
-        } else if !doubted.is_empty() && failures + needed.saturating_sub(*confirmed) > TRIES {
+        } else if !doubted.is_empty() && failures + needed.saturating_sub(*confirmed).max(1) > TRIES
+        {
             lane.parked.insert(job, single);
         } else if *failures == 0 {
             self.retry_at_once(lane_id, single);

@@ -37,6 +37,8 @@ pub(super) struct Health {
 
 pub(super) struct Doubt {
     pub(super) job: Job,
+    /// The batch in which it failed.
+    pub(super) batch: BatchId,
     /// Only a later batch than this shows how the worker was after the failure.
     pub(super) after: BatchId,
     pub(super) at: Time,
@@ -120,7 +122,13 @@ impl Dispatcher {
     }
 
     /// Benches a worker, or puts off its next check. Nothing that has failed on it counts.
-    pub(super) fn find_sick(&mut self, worker: WorkerId, lane_id: LaneId, cause: String, now: Time) {
+    pub(super) fn find_sick(
+        &mut self,
+        worker: WorkerId,
+        lane_id: LaneId,
+        cause: String,
+        now: Time,
+    ) {
         let lane = self.lane(lane_id);
         lane.evidence.is_unreliable = true;
         lane.ward.watched.insert(worker);
@@ -134,7 +142,7 @@ impl Dispatcher {
             self.commands.push(Command::Sick { worker, lane: lane_id, cause });
         }
         self.troubled.insert(lane_id);
-        self.acquit(worker, lane_id, doubts, now);
+        self.acquit(lane_id, doubts, now);
     }
 
     pub(super) fn readmit(&mut self, worker: WorkerId, lane: LaneId) {
@@ -152,7 +160,7 @@ impl Dispatcher {
         (health.is_proven, health.streak) = (true, 0);
         let earlier = health.doubts.partition_point(|doubt| doubt.after < batch);
         for doubt in Vec::from_iter(health.doubts.drain(..earlier)) {
-            self.confirm(worker, lane, doubt.job, now);
+            self.confirm(lane, &doubt, now);
         }
     }
 }

@@ -4,12 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::lane::Lane;
 use super::worker::Room;
-use super::{Dispatcher, Job, Span, TicketId, Time};
+use super::{BatchId, Dispatcher, Job, Span, TicketId, Time, WorkerId};
 
 impl Dispatcher {
     pub(crate) fn check(&self) {
         self.check_books();
         self.check_jobs();
+    }
+
+    pub(crate) fn is_witness(&self, worker: WorkerId, batch: BatchId) -> bool {
+        let mut leases = self.workers.get(&worker).into_iter().flat_map(|worker| &worker.leases);
+        leases.any(|lease| lease.batch == batch && lease.witness.is_some())
     }
 
     pub(crate) fn open_tickets(&self) -> BTreeSet<TicketId> {

@@ -30,7 +30,6 @@ use std::time::Duration;
 use slotmap::SlotMap;
 
 pub(crate) use capacity::{Capacity, Offer};
-pub(crate) use health::Ailing;
 pub(crate) use messages::{
     Accepted, Answer, Command, Failure, Greeting, Held, LaneSetup, ProblemKey, Scored, WrongSize,
 };
@@ -148,7 +147,8 @@ impl Dispatcher {
     /// When [`Dispatcher::assign`] next has something to do even if no event comes, apart from what
     /// can wait for a tick.
     pub(crate) fn next_wake(&self) -> Option<Time> {
-        let resting = self.troubled.iter().filter_map(|id| self.lanes[id].resting.first_key_value());
+        let resting =
+            self.troubled.iter().filter_map(|id| self.lanes[id].resting.first_key_value());
         resting.map(|(due, _)| *due).min()
     }
 

@@ -10,9 +10,8 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::effects::{CallId, Event, Request, Submission};
-use super::threads::{Driver, INPUTS, Input, Stream};
+use super::threads::{Driver, INPUTS, Input, Stream, StreamId};
 use super::{Applicant, Cluster, Heard, Refusal, Timeline};
-use crate::dispatch::WorkerId;
 use crate::store::{StoreError, Submitted};
 use crate::{Mode, Settings};
 
@@ -55,7 +54,7 @@ impl Engine {
     /// Gives the engine its sense of time. It ends when the engine does.
     pub(crate) async fn tick(&self) {
         while tokio::time::timeout(TICK, self.inputs.closed()).await.is_err() {
-            let _ = self.tell(Event::Tick).await;
+            let _ = self.tell(Input::Event(Event::Tick)).await;
         }
     }
 
@@ -124,20 +123,20 @@ impl Engine {
         &self,
         applicant: Applicant,
         stream: Stream,
-    ) -> Result<WorkerId, Refusal> {
+    ) -> Result<StreamId, Refusal> {
         self.call(move |driver| driver.join(applicant, stream)).await?
     }
 
-    pub(crate) async fn hear(&self, worker: WorkerId, heard: Heard) -> Result<(), Refusal> {
-        self.tell(Event::Heard(worker, heard)).await
+    pub(crate) async fn hear(&self, stream: StreamId, heard: Heard) -> Result<(), Refusal> {
+        self.tell(Input::FromStream(stream, Event::Heard(stream.worker, heard))).await
     }
 
-    pub(crate) async fn leave(&self, worker: WorkerId) {
-        let _ = self.tell(Event::Left(worker)).await;
+    pub(crate) async fn leave(&self, stream: StreamId) {
+        let _ = self.tell(Input::FromStream(stream, Event::Left(stream.worker))).await;
     }
 
-    async fn tell(&self, event: Event) -> Result<(), Refusal> {
-        self.inputs.send(Input::Event(event)).await.map_err(|_| Refusal::Stopped)
+    async fn tell(&self, input: Input) -> Result<(), Refusal> {
+        self.inputs.send(input).await.map_err(|_| Refusal::Stopped)
     }
 
     /// Gives the engine an event, and waits for its reply, which may wait for the disk.
@@ -155,8 +154,7 @@ impl Engine {
         call: impl FnOnce(&mut Driver) -> T + Send + 'static,
     ) -> Result<T, Refusal> {
         let (reply, answer) = oneshot::channel();
-        let input = Input::Call(Box::new(move |driver| drop(reply.send(call(driver)))));
-        self.inputs.send(input).await.map_err(|_| Refusal::Stopped)?;
+        self.tell(Input::Call(Box::new(move |driver| drop(reply.send(call(driver)))))).await?;
         answer.await.map_err(|_| Refusal::Stopped)
     }
 }

@@ -28,7 +28,7 @@ pub(crate) use fleet::{Applicant, Heard};
 pub use fleet::{Bar, BarKind, Timeline, TimelineWorker};
 pub use handle::Engine;
 pub(crate) use handle::EngineThread;
-pub(crate) use threads::Stream;
+pub(crate) use threads::{Stream, StreamId};
 pub use views::{Cluster, Totals};
 
 use crate::store::StoreError;

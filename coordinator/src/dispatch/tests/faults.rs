@@ -1,3 +1,5 @@
+use evoherd_proto::SILENCE;
+
 use super::*;
 
 #[test]
@@ -22,7 +24,7 @@ fn silence_is_noticed_within_ten_seconds_and_a_long_simulation_is_not_silence() 
     assert!(rig.assign().is_empty() && rig.events.is_empty());
     rig.wait(2, &[busy]);
     rig.assign();
-    assert_eq!(rig.events.pop(), Some(Command::Disconnect { worker: silent }));
+    assert_eq!(rig.events.pop(), Some(Command::Remove { worker: silent }));
     rig.wait(3600, &[busy]);
     assert!(rig.score(&sent[1], 0.0).is_some());
     assert_eq!(rig.assign_one().indexes, sent[0].indexes);
@@ -47,7 +49,7 @@ fn a_batch_that_heartbeats_leave_out_is_sent_again_and_its_late_score_dropped() 
     let worker = rig.join(1);
     let lost = rig.assign_one();
     for _ in 0..4 {
-        rig.dispatcher.handle_heartbeat(worker, &BTreeSet::new(), rig.now);
+        rig.dispatcher.handle_heartbeat(worker, &BTreeSet::new(), BatchId(0), rig.now);
         rig.wait(2, &[]);
     }
     let again = rig.assign_one();
@@ -64,7 +66,7 @@ fn only_the_first_answer_from_the_batchs_own_worker_counts() {
     assert_eq!(rig.score(&Sent { worker: other, ..sent.clone() }, 0.1), None);
     assert_eq!(rig.score(&sent, 0.1).unwrap().scored.len(), 1);
     assert_eq!(rig.score(&sent, 0.1), None);
-    rig.fail(&sent, false);
+    rig.fail(&sent);
     rig.dispatcher.handle_returned(sent.worker, sent.batch, rig.now);
     assert!(rig.assign().is_empty() && rig.events.is_empty());
 }
@@ -74,42 +76,10 @@ fn an_answer_of_the_wrong_size_is_refused_and_loses_no_work() {
     let mut rig = Rig::with(BUILT_IN, 1);
     let worker = rig.join(1);
     let batch = rig.assign_one().batch;
-    let answer = Answer { count: 2, failures: Vec::new(), waited: Time::MAX, busy: Time::MAX };
-    let refusal = rig.dispatcher.handle_answer(worker, batch, answer, rig.now);
+    let answer = Answer { waited: Time::MAX, ..answer(2, Vec::new(), Time::MAX) };
+    let refusal = rig.dispatcher.handle_answer(worker, batch, &answer, rig.now);
     assert_eq!(refusal, Err(WrongSize { sent: 1, answered: 2 }));
     assert_eq!(rig.assign_one().indexes, [0]);
-}
-
-#[test]
-fn a_failing_genome_gets_three_tries_and_its_neighbours_one() {
-    let mut rig = Rig::with(BUILT_IN, 6);
-    rig.join(1);
-    let first = rig.assign_one();
-    rig.score(&first, 1e-9);
-    for expected in [&[1, 2, 3, 4, 5][..], &[1], &[1]] {
-        let sent = rig.assign_one();
-        assert_eq!(sent.indexes, expected);
-        let failure = Failure { position: 0, message: "NaN".to_owned(), never_answered: false };
-        assert!(rig.reply(&sent, vec![failure], Duration::ZERO).is_some());
-    }
-    assert_eq!(rig.assign(), []);
-    assert_eq!(rig.given_up(), [(1, "NaN")]);
-}
-
-#[test]
-fn tries_do_not_carry_over_to_the_next_generation() {
-    let mut rig = Rig::new();
-    rig.join(1);
-    for _ in 0..3 {
-        rig.open(CUSTOM, 1);
-        for _ in 0..2 {
-            let sent = rig.assign_one();
-            rig.fail(&sent, false);
-        }
-        let sent = rig.assign_one();
-        rig.score(&sent, 0.1);
-    }
-    assert_eq!(rig.given_up(), []);
 }
 
 /// Has one worker after another take the lane's first batch and be lost, until none is sent.
@@ -117,7 +87,11 @@ fn losses_borne(rig: &mut Rig, before_loss: impl Fn(&mut Rig, &Sent)) -> usize {
     let lose_one = |_: &usize| {
         let worker = rig.join(1);
         rig.wait(1, &[worker]);
-        let Some(sent) = rig.assign().into_iter().next() else { return false };
+        let Some(mut sent) = rig.assign().into_iter().next() else { return false };
+        if sent.indexes.is_empty() {
+            rig.score(&sent, 0.1);
+            sent = rig.assign_one();
+        }
         before_loss(rig, &sent);
         rig.depart(worker);
         true
@@ -127,9 +101,28 @@ fn losses_borne(rig: &mut Rig, before_loss: impl Fn(&mut Rig, &Sent)) -> usize {
 
 #[test]
 fn a_genome_that_takes_workers_down_fails_after_two_losses_and_three_alone() {
-    let mut rig = Rig::with(CUSTOM, 1);
-    assert_eq!(losses_borne(&mut rig, |_, _| {}), 5);
-    assert_eq!(rig.given_up(), [(0, "its worker was lost 3 times while this was its only work")]);
+    for has_witness in [false, true] {
+        let mut rig = if has_witness { blame::with_witness() } else { Rig::new() };
+        rig.open(CUSTOM, 1);
+        assert_eq!(losses_borne(&mut rig, |_, _| {}), 5);
+        assert_eq!(
+            rig.given_up(),
+            [(0, "its worker was lost 3 times while this was its only work")]
+        );
+    }
+}
+
+#[test]
+fn workers_that_die_of_every_genome_fail_none() {
+    let mut rig = blame::with_witness();
+    rig.open(CUSTOM, 1);
+    for _ in 0..20 {
+        let worker = rig.join(1);
+        rig.wait(1, &[worker]);
+        rig.assign_one();
+        rig.depart(worker);
+    }
+    assert_eq!(rig.given_up(), []);
 }
 
 #[test]
@@ -212,7 +205,7 @@ fn a_draining_worker_gets_nothing_more_and_its_scores_count() {
     rig.dispatcher.handle_drain(worker);
     assert!(rig.score(&sent, 0.1).is_some());
     assert_eq!(rig.assign(), []);
-    assert!(!rig.dispatcher.can_serve(&grid(1)));
+    assert_eq!(rig.dispatcher.capacity().slots(&grid(1)), 0);
 }
 
 #[test]

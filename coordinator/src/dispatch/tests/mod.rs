@@ -1,9 +1,11 @@
-mod evaluators;
+mod blame;
 mod faults;
+mod returns;
 mod sharing;
 mod tickets;
 
-use evoherd_shared::experiment::Requirement;
+use evoherd_shared::experiment::{Need, Requirement};
+use evoherd_shared::scores::ScoreTable;
 
 use super::*;
 
@@ -19,12 +21,42 @@ fn evaluator(name: &str) -> Need {
     Need { requirement: Requirement::Evaluator(name.to_owned()), features: BTreeSet::new() }
 }
 
+fn setup(experiment: u64, need: Need, simulation_bytes: usize) -> LaneSetup {
+    LaneSetup {
+        experiment,
+        need,
+        key: experiment.into(),
+        simulation_bytes,
+        file_bytes: 0,
+        opens_at: Time::ZERO,
+        reference: None,
+        is_resumed: false,
+        has_scored: false,
+    }
+}
+
+fn greeting(slots: usize) -> Greeting {
+    let requirements = vec![grid(1).requirement, evaluator("game").requirement];
+    Greeting { slots, offer: Offer { requirements, ..Offer::default() }, ..Greeting::default() }
+}
+
+/// An answer in which every genome scores 1, but for those that fail.
+fn answer(count: usize, failures: Vec<Failure>, busy: Duration) -> Answer {
+    let has_failed = |row| failures.iter().any(|failure| failure.position == row);
+    let fitness = (0..count as u32).map(|row| if has_failed(row) { f64::NAN } else { 1.0 });
+    Answer { scores: ScoreTable::of_fitness(fitness), failures, waited: Duration::ZERO, busy }
+}
+
+fn failure(position: u32) -> Failure {
+    Failure { position, message: "why".to_owned(), is_machine_fault: false }
+}
+
 /// A dispatcher with a clock, and a lane of each kind. Its invariants are checked at every look.
 struct Rig {
     dispatcher: Dispatcher,
     now: Time,
     workers: u64,
-    /// Every command so far but `Send`.
+    /// Every command so far, but those that send a batch or keep a reference.
     events: Vec<Command>,
 }
 
@@ -33,14 +65,15 @@ struct Sent {
     worker: WorkerId,
     batch: BatchId,
     lane: LaneId,
+    /// A witness has none.
     indexes: Vec<u32>,
 }
 
 impl Rig {
     fn new() -> Self {
         let mut dispatcher = Dispatcher::default();
-        dispatcher.open_lane(BUILT_IN, 1, grid(1), 8);
-        dispatcher.open_lane(CUSTOM, 2, evaluator("game"), 8);
+        dispatcher.open_lane(BUILT_IN, setup(1, grid(1), 8));
+        dispatcher.open_lane(CUSTOM, setup(2, evaluator("game"), 8));
         Self { dispatcher, now: Time::ZERO, workers: 0, events: Vec::new() }
     }
 
@@ -63,8 +96,13 @@ impl Rig {
     fn join_offering(&mut self, slots: u32, needs: Vec<Need>) -> WorkerId {
         let requirements = needs.into_iter().map(|need| need.requirement).collect();
         let offer = Offer { requirements, ..Offer::default() };
+        self.join_as(Greeting { offer, ..greeting(slots as usize) }, Vec::new())
+    }
+
+    fn join_as(&mut self, mut greeting: Greeting, held: Vec<Held>) -> WorkerId {
         self.workers += 1;
-        self.dispatcher.handle_join(WorkerId(self.workers), slots, offer, self.now);
+        greeting.name = format!("worker {}", self.workers);
+        self.dispatcher.handle_join(WorkerId(self.workers), greeting, held, self.now);
         WorkerId(self.workers)
     }
 
@@ -78,7 +116,9 @@ impl Rig {
         let mut sent = Vec::new();
         for command in self.dispatcher.poll_commands() {
             let Command::Send { worker, batch, lane, spans, .. } = command else {
-                self.events.push(command);
+                if !matches!(command, Command::KeepReference { .. }) {
+                    self.events.push(command);
+                }
                 continue;
             };
             let indexes = spans.into_iter().flat_map(Span::jobs).map(|job| job.index).collect();
@@ -99,28 +139,27 @@ impl Rig {
             self.now += Duration::from_millis(250);
             for &id in alive {
                 let held = self.dispatcher.workers[&id].leases.iter().map(|lease| lease.batch);
-                self.dispatcher.handle_heartbeat(id, &held.collect(), self.now);
+                self.dispatcher.handle_heartbeat(id, &held.collect(), BatchId(0), self.now);
             }
             self.dispatcher.handle_tick(self.now);
         }
     }
 
     fn reply(&mut self, sent: &Sent, failures: Vec<Failure>, busy: Duration) -> Option<Accepted> {
-        let answer = Answer { count: sent.indexes.len(), failures, waited: Duration::ZERO, busy };
-        self.dispatcher.handle_answer(sent.worker, sent.batch, answer, self.now).unwrap()
+        let answer = answer(sent.indexes.len().max(1), failures, busy);
+        self.dispatcher.handle_answer(sent.worker, sent.batch, &answer, self.now).unwrap()
     }
 
     /// Answers once each simulation has taken `cost` seconds.
     fn score(&mut self, sent: &Sent, cost: f64) -> Option<Accepted> {
-        let busy = Duration::from_secs_f64(cost * sent.indexes.len() as f64);
+        let busy = Duration::from_secs_f64(cost * sent.indexes.len().max(1) as f64);
         self.now += busy;
         self.reply(sent, Vec::new(), busy)
     }
 
-    fn fail(&mut self, sent: &Sent, never_answered: bool) {
-        let failure = |position| Failure { position, message: "why".to_owned(), never_answered };
+    fn fail(&mut self, sent: &Sent) {
         self.now += Duration::from_millis(100);
-        let failures = (0..sent.indexes.len() as u32).map(failure).collect();
+        let failures = (0..sent.indexes.len().max(1) as u32).map(failure).collect();
         self.reply(sent, failures, Duration::from_millis(100));
     }
 

@@ -6,7 +6,7 @@ const PLENTY: u32 = 1_000_000;
 /// The size that batches settle at on one slot.
 fn settled_size(cost: f64, bytes: usize) -> usize {
     let mut rig = Rig::new();
-    rig.dispatcher.open_lane(LaneId(9), 9, grid(1), bytes);
+    rig.dispatcher.open_lane(LaneId(9), setup(9, grid(1), bytes));
     rig.open(LaneId(9), PLENTY);
     rig.join(1);
     let mut batches = vec![rig.assign_one()];
@@ -38,8 +38,8 @@ fn slow_round_trips_lengthen_batches_only_while_there_is_plenty_of_work() {
         let busy = Duration::from_millis(100 * count as u64);
         let waited = rig.now - sent_at;
         rig.now += busy + Duration::from_millis(30);
-        let answer = Answer { count, failures: Vec::new(), waited, busy };
-        rig.dispatcher.handle_answer(sent.worker, sent.batch, answer, rig.now).unwrap();
+        let answer = Answer { waited, ..answer(count, Vec::new(), busy) };
+        rig.dispatcher.handle_answer(sent.worker, sent.batch, &answer, rig.now).unwrap();
         sizes.push(sent.indexes.len());
         waiting.extend(rig.assign().into_iter().map(|sent| (sent, rig.now)));
     }
@@ -107,7 +107,7 @@ fn assert_even(one: f64, other: f64) {
 #[test]
 fn experiments_get_equal_slot_time_whatever_their_costs_and_numbers_of_lanes() {
     let mut rig = Rig::with(BUILT_IN, PLENTY);
-    rig.dispatcher.open_lane(LaneId(3), 1, grid(1), 8);
+    rig.dispatcher.open_lane(LaneId(3), setup(1, grid(1), 8));
     rig.open(LaneId(3), PLENTY);
     rig.open(CUSTOM, PLENTY);
     rig.join(3);
@@ -133,7 +133,7 @@ fn an_experiment_that_had_no_worker_shuts_no_other_out_when_one_comes() {
     rig.join_offering(8, vec![grid(1)]);
     serve(&mut rig, running, &costs, 50);
     rig.join_offering(1, vec![evaluator("game")]);
-    rig.dispatcher.open_lane(LaneId(3), 3, evaluator("game"), 8);
+    rig.dispatcher.open_lane(LaneId(3), setup(3, evaluator("game"), 8));
     rig.open(LaneId(3), PLENTY);
     let used = serve(&mut rig, running, &costs, 20);
     assert_even(used[2], used[3]);

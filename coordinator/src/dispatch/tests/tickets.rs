@@ -7,7 +7,7 @@ fn copy(rig: &mut Rig, sent: &Sent, worker: WorkerId) -> Sent {
     for job in spans.iter().flat_map(|span| span.jobs()) {
         rig.dispatcher.tickets[job.ticket].share(job);
     }
-    rig.dispatcher.lease(worker, sent.lane, spans, false, rig.now);
+    rig.dispatcher.lease_work(worker, sent.lane, spans, false, rig.now);
     rig.assign().into_iter().find(|sent| sent.worker == worker).unwrap()
 }
 
@@ -47,7 +47,7 @@ fn a_job_that_two_workers_have_counts_once_whatever_becomes_of_either() {
     let fates: [fn(&mut Rig, &Sent) -> usize; 3] = [
         |rig, sent| rig.score(sent, 0.1).unwrap().scored.len(),
         |rig, sent| {
-            rig.fail(sent, false);
+            rig.fail(sent);
             0
         },
         |rig, sent| {
@@ -66,9 +66,9 @@ fn a_job_that_two_workers_have_counts_once_whatever_becomes_of_either() {
         rig.dispatcher.check();
         scores += fates[second](&mut rig, &original);
         rig.dispatcher.check();
-        let mut queued = rig.dispatcher.lanes[&BUILT_IN].fresh.iter();
-        let is_queued = queued.any(|span| span.start == 0)
-            || rig.dispatcher.lanes[&BUILT_IN].retries.len() == 1;
+        let lane = &rig.dispatcher.lanes[&BUILT_IN];
+        let is_queued =
+            lane.fresh.iter().chain(lane.resting.values().flatten()).any(|span| span.start == 0);
         assert_eq!(
             (scores, is_queued),
             if first.min(second) == 0 { (1, false) } else { (0, true) }
@@ -80,14 +80,14 @@ fn a_job_that_two_workers_have_counts_once_whatever_becomes_of_either() {
 fn work_that_needs_a_feature_goes_only_to_a_worker_that_states_it() {
     let mut rig = Rig::new();
     let need = Need { features: ["files".to_owned()].into(), ..evaluator("game") };
-    rig.dispatcher.open_lane(LaneId(9), 9, need.clone(), 8);
+    rig.dispatcher.open_lane(LaneId(9), setup(9, need.clone(), 8));
     rig.open(LaneId(9), 1);
     rig.join(4);
     assert_eq!((rig.assign(), rig.dispatcher.capacity().slots(&need)), (vec![], 0));
     let features = ["files".to_owned(), "later".to_owned()].into();
     let offer = Offer { requirements: vec![need.requirement.clone()], features };
-    rig.dispatcher.handle_join(WorkerId(99), 2, offer, rig.now);
-    assert_eq!(rig.assign_one().worker, WorkerId(99));
+    let able = rig.join_as(Greeting { offer, ..greeting(2) }, Vec::new());
+    assert_eq!(rig.assign_one().worker, able);
     let slots = [&need, &evaluator("game")].map(|need| rig.dispatcher.capacity().slots(need));
     assert_eq!(slots, [2, 6]);
 }

@@ -3,17 +3,19 @@
 use std::ops::{AddAssign, SubAssign};
 use std::sync::Arc;
 
-use evoherd_search::{Checkpoint, End, Recipe, Run};
+use evoherd_search::{Checkpoint, End, QuestionId, Recipe, Run};
 use evoherd_shared::experiment::Plan;
 use evoherd_shared::problems::{Noise, Problem};
+use evoherd_shared::scores::{ScoreTable, Status};
 use evoherd_shared::status::State;
 
+use super::cache::knows_solutions;
 use super::journal::Journal;
 use super::scoresheet::{FAILURES_KEPT, Scoresheet};
 use crate::dispatch::{LaneId, TicketId, Time};
 use crate::engine::built_problem::BuiltProblem;
 use crate::store::{
-    Change, FailureRecord, PartialScores, Reader, RunKey, RunRecord, StoreError, Timing,
+    Change, FailureRecord, PartialScores, Reader, RunKey, RunRecord, StoreError, Timing, Witness,
 };
 
 pub(in crate::engine) struct ActiveRun {
@@ -33,6 +35,10 @@ pub(in crate::engine) struct ActiveRun {
     /// What the store held of its first question.
     pub(super) stored_scores: Option<PartialScores>,
     pub(super) last_step: Step,
+    /// The first cause, if its champion has failed on some of its fresh seeds.
+    retest_failure: Option<String>,
+    /// The generation from which the store must forget it, because it failed there and tries again.
+    rewind_to: Option<u64>,
     has_unsaved_checkpoint: bool,
     /// Whether the store has partial scores of it, which must go when it moves on.
     has_stored_scores: bool,
@@ -76,6 +82,8 @@ impl ActiveRun {
             ticket: None,
             stored_scores: None,
             last_step: Step::default(),
+            retest_failure: None,
+            rewind_to: None,
             has_unsaved_checkpoint: true,
             has_stored_scores: false,
         }
@@ -93,9 +101,18 @@ impl ActiveRun {
             Ok((record, population, reader.parts(id, key)?, reader.partial_scores(id, key)?))
         };
         let (record, population, parts, scores) = read().map_err(|error| error.to_string())?;
-        let checkpoint = Checkpoint { tally: record.tally, population };
+        let mut checkpoint = Checkpoint { tally: record.tally, population };
+        if checkpoint.tally.failed_whole {
+            checkpoint.tally = checkpoint.tally.without_failure();
+            self.rewind_to = Some(checkpoint.tally.generations);
+            if checkpoint.tally.generations == 0 {
+                checkpoint = Checkpoint::default();
+            }
+        }
+        let scores = scores.filter(|_| self.rewind_to.is_none());
         self.run = Run::restore(recipe.clone(), key.seed, checkpoint, &parts)?;
-        (self.timing, self.has_unsaved_checkpoint) = (record.timing, false);
+        (self.timing, self.has_unsaved_checkpoint) = (record.timing, self.rewind_to.is_some());
+        self.retest_failure = record.retest_failure;
         (self.has_stored_scores, self.stored_scores) = (scores.is_some(), scores);
         Ok(())
     }
@@ -130,6 +147,29 @@ impl ActiveRun {
         charge
     }
 
+    /// A simulation whose answer the run has from the store, once it has asked its first question.
+    pub(super) fn stored_witness(&self) -> Option<Box<Witness>> {
+        let (question, last) = (self.run.question(), &self.run.checkpoint().population);
+        let witness = |scores: &ScoreTable, row: usize, genome: &[u8], seed: Option<u32>| {
+            let mut score = ScoreTable::new(scores.columns());
+            score.push(scores.row(row));
+            let (genome, seed) = (genome.to_vec(), seed.unwrap_or(0));
+            Box::new(Witness { genome, seed, score, worker: String::new() })
+        };
+        let wanted: [fn(&Status) -> bool; 2] =
+            [|status| status.is_scored(), |status| *status == Status::Infeasible];
+        wanted.into_iter().find_map(|is_wanted| {
+            let partial = self.sheet.scores();
+            if let Some(row) = partial.statuses().iter().position(is_wanted) {
+                return Some(witness(partial, row, question.genome(row), question.seed(row)));
+            }
+            // A noisy generation's scores are means, and one that lacks its solutions may hide one.
+            let is_exact = self.run.recipe().noise.is_none() && knows_solutions(&self.run);
+            let row = last.scores.statuses().iter().position(is_wanted).filter(|_| is_exact)?;
+            Some(witness(&last.scores, row, last.genome(row, question.stride), None))
+        })
+    }
+
     pub(super) fn part_done(&self) -> f64 {
         let Recipe { setup, stop, .. } = self.run.recipe();
         self.run.checkpoint().tally.part_done(stop, setup.algorithm.population)
@@ -160,23 +200,28 @@ impl ActiveRun {
             None => (State::Running, None, None),
             Some(End::Stopped(rule)) => (State::Finished, Some(rule), None),
             Some(End::Failed) => {
-                let cause = self.sheet.failures().values().next().map_or("", String::as_str);
+                let first = self.sheet.failures().values().find(|cause| !cause.is_empty());
+                let cause = first.map_or("each had failed before", String::as_str);
                 let last = generations.saturating_sub(1);
-                let message = format!("every evaluation of generation {last} failed: {cause}");
-                (State::Failed, None, Some(message))
+                let message = match self.run.question().id {
+                    QuestionId::Generation(_) => {
+                        format!("every evaluation of generation {last} failed")
+                    }
+                    QuestionId::Retest(_) => "its champion failed on every fresh seed".to_owned(),
+                };
+                (State::Failed, None, Some(format!("{message}: {cause}")))
             }
         };
-        let record = RunRecord {
-            state,
-            stopped_by,
-            message,
-            retest_failure: None,
-            tally,
-            timing: self.timing,
-        };
+        let has_failed_generation = tally.before_failure.is_some();
+        let retest_failure = self.retest_failure.clone();
+        let rewind =
+            self.rewind_to.take().map(|generation| Change::Rewind { run: self.key, generation });
+        changes.extend(rewind);
+        let record =
+            RunRecord { state, stopped_by, message, retest_failure, tally, timing: self.timing };
         let parts = self.run.changed_parts();
         changes.push(Change::Run { run: self.key, record: record.clone(), population, parts });
-        self.journal.drain(self.key, generations, changes);
+        self.journal.drain(self.key, generations, has_failed_generation, changes);
         if std::mem::take(&mut self.has_stored_scores) {
             changes.push(Change::PartialScores { run: self.key, scores: None });
         }
@@ -185,8 +230,11 @@ impl ActiveRun {
     }
 
     fn note_failures(&mut self) {
-        if self.sheet.failures().is_empty() {
-            return;
+        self.retest_failure = None;
+        let Some((_, first)) = self.sheet.failures().first_key_value() else { return };
+        // A retest's failures are not listed, since a run that is extended outlives them.
+        if let QuestionId::Retest(_) = self.run.question().id {
+            return self.retest_failure = Some(first.clone());
         }
         let (question, problem) = (self.run.question(), &self.run.recipe().setup.problem);
         let room = (FAILURES_KEPT as u64).saturating_sub(self.run.checkpoint().tally.failures);

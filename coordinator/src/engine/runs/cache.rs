@@ -1,10 +1,10 @@
-//! The scores of genomes that one problem has met, by their 128-bit hash.
+//! The scores, infeasibility and confirmed failures of genomes that one problem has met, by their 128-bit hash.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 
 use evoherd_search::Run;
-use evoherd_shared::scores::{Row, ScoreTable};
+use evoherd_shared::scores::{Row, ScoreTable, Status};
 
 pub(super) type ByHash<T> = HashMap<Fingerprint, T, BuildHasherDefault<Unchanged>>;
 
@@ -37,6 +37,9 @@ impl Hasher for Unchanged {
     }
 }
 
+/// How many failures' messages each half keeps. A run lists only its first few.
+const MESSAGES: usize = 256;
+
 /// When the young half is full, the old one is dropped, so a genome that keeps coming back stays.
 #[derive(Default)]
 pub(super) struct Cache {
@@ -50,6 +53,8 @@ pub(super) struct Cache {
 struct Half {
     rows: ByHash<u32>,
     scores: ScoreTable,
+    /// Why some of the failed rows failed.
+    messages: HashMap<u32, String>,
 }
 
 impl Cache {
@@ -60,49 +65,66 @@ impl Cache {
     /// Takes in a restored run's last generation, so that its survivors are not simulated again.
     pub(super) fn recall(&mut self, run: &Run, most: usize) {
         let (setup, checkpoint) = (&run.recipe().setup, run.checkpoint());
-        // A stored population does not say which of its genomes are solutions.
-        if setup.algorithm.cache && checkpoint.tally.solved_at.is_none() {
+        if setup.algorithm.cache && knows_solutions(run) {
             let (genomes, scores) = (&checkpoint.population.genomes, &checkpoint.population.scores);
             self.half_size = self.half_size.max(scores.len().min(most / 2));
             for (index, genome) in genomes.chunks(setup.stride).enumerate() {
-                if scores.row(index).status.is_scored() {
-                    self.insert(Fingerprint::of(genome), scores, index);
-                }
+                self.insert(Fingerprint::of(genome), scores, index, None);
             }
         }
     }
 
-    pub(super) fn get(&mut self, genome: Fingerprint) -> Option<Row<'_>> {
+    /// The genome's row, and why it failed if that is known.
+    pub(super) fn get(&mut self, genome: Fingerprint) -> Option<(Row<'_>, Option<&String>)> {
         let row = match self.young.rows.get(&genome) {
             Some(row) => *row,
             None => {
                 let row = self.old.rows.remove(&genome)?;
                 let old = std::mem::take(&mut self.old);
                 let is_full = self.young.rows.len() >= self.half_size;
-                let row = self.insert(genome, &old.scores, row as usize);
+                let message = old.messages.get(&row).map(String::as_str);
+                let row = self.insert(genome, &old.scores, row as usize, message);
                 if !is_full {
                     self.old = old;
                 }
                 row
             }
         };
-        Some(self.young.scores.row(row as usize))
+        let found = self.young.scores.row(row as usize);
+        Some((found, self.young.messages.get(&row).filter(|_| found.status == Status::Failed)))
     }
 
     /// Keeps one row of `scores` for the genome, and gives its place in the young half.
-    pub(super) fn insert(&mut self, genome: Fingerprint, scores: &ScoreTable, row: usize) -> u32 {
+    pub(super) fn insert(
+        &mut self,
+        genome: Fingerprint,
+        scores: &ScoreTable,
+        row: usize,
+        message: Option<&str>,
+    ) -> u32 {
         if self.young.rows.len() >= self.half_size {
             self.old = std::mem::take(&mut self.young);
         }
-        let Half { rows, scores: kept } = &mut self.young;
+        let Half { rows, scores: kept, messages } = &mut self.young;
         if kept.is_empty() {
             *kept = ScoreTable::new(scores.columns());
         }
-        *rows.entry(genome).or_insert_with(|| {
+        let place = *rows.entry(genome).or_insert_with(|| {
             kept.push(scores.row(row));
             kept.len() as u32 - 1
-        })
+        });
+        kept.set(place as usize, scores.row(row));
+        if let Some(message) = message.filter(|_| messages.len() < MESSAGES) {
+            messages.insert(place, message.to_owned());
+        }
+        place
     }
+}
+
+/// Whether a run's checkpoint says which of its genomes are solutions. The first release's did not.
+pub(super) fn knows_solutions(run: &Run) -> bool {
+    let tally = &run.checkpoint().tally;
+    tally.solved_at.is_none() || tally.solution.is_some()
 }
 
 #[cfg(test)]
@@ -114,10 +136,10 @@ mod tests {
         let mut cache = Cache::default();
         cache.limit_to(2000);
         let genome = |number: u32| Fingerprint::of(&number.to_le_bytes());
-        let fitness = |cache: &mut Cache, number| Some(cache.get(genome(number))?.values[0]);
+        let fitness = |cache: &mut Cache, number| Some(cache.get(genome(number))?.0.values[0]);
         let scores = ScoreTable::of_fitness((0..10_000).map(f64::from));
         for number in 0..10_000 {
-            cache.insert(genome(number), &scores, number as usize);
+            cache.insert(genome(number), &scores, number as usize, None);
             assert_eq!(fitness(&mut cache, 0), Some(0.0));
             assert!(cache.young.scores.len() + cache.old.scores.len() <= 2000);
         }

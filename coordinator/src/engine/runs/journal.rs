@@ -56,17 +56,37 @@ impl Journal {
         self.failures.push(failure);
     }
 
-    /// `generations` is how many the run has scored.
-    pub(super) fn drain(&mut self, run: RunKey, generations: u64, changes: &mut Vec<Change>) {
-        if !self.history.is_empty() {
-            let first = generations - self.history.len() as u64;
-            changes.push(Change::History { run, first, rows: std::mem::take(&mut self.history) });
+    /// `generations` is how many the run has scored. If the last has failed whole, it gets blocks of
+    /// its own, so that the store can take it back.
+    pub(super) fn drain(
+        &mut self,
+        run: RunKey,
+        generations: u64,
+        has_last_failed: bool,
+        changes: &mut Vec<Change>,
+    ) {
+        let (sound, mut first) =
+            (generations - u64::from(has_last_failed), generations - self.history.len() as u64);
+        let failed =
+            self.history.split_off(self.history.len().min(sound.saturating_sub(first) as usize));
+        for rows in
+            [std::mem::take(&mut self.history), failed].into_iter().filter(|rows| !rows.is_empty())
+        {
+            let next = first + rows.len() as u64;
+            changes.push(Change::History { run, first, rows });
+            first = next;
         }
         for (kept, noted) in [(Kept::Lineage, &mut self.lineage), (Kept::Replay, &mut self.replay)]
         {
-            if let Some(noted) = noted.as_mut().filter(|noted| !noted.is_empty()) {
-                changes.push(Change::Individuals { run, kept, generations: std::mem::take(noted) });
-            }
+            let Some(noted) = noted else { continue };
+            let failed = noted.split_off(noted.partition_point(|each| each.generation < sound));
+            let blocks =
+                [std::mem::take(noted), failed].into_iter().filter(|block| !block.is_empty());
+            changes.extend(blocks.map(|generations| Change::Individuals {
+                run,
+                kept,
+                generations,
+            }));
         }
         changes.extend(self.failures.drain(..).map(|failure| Change::Failure { run, failure }));
     }

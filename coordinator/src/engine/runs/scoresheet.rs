@@ -33,11 +33,13 @@ pub(super) struct Scoresheet {
 
 impl Scoresheet {
     /// Starts on a question, and gives the number of cache hits. With the cache comes a buffer.
+    /// `lists_failures` says whether the run still needs the messages of failures.
     pub(super) fn begin(
         &mut self,
         question: &Question<'_>,
         stored: Option<PartialScores>,
         cache: Option<(&mut Cache, &mut ByHash<u32>)>,
+        lists_failures: bool,
     ) -> u64 {
         let count = question.simulations();
         self.scores.reset(count);
@@ -50,38 +52,66 @@ impl Scoresheet {
         if stored.is_none() && cache.is_none() {
             return 0;
         }
-        if let Some(PartialScores { scores, .. }) = &stored {
-            self.scores.copy_rows(0..scores.len().min(count), scores, 0);
+        if let Some(PartialScores { scores, failures, .. }) = stored {
+            self.scores.copy_rows(0..scores.len().min(count), &scores, 0);
+            self.failures = failures;
         }
-        let statuses = (0..).zip(self.scores.statuses());
-        let missing = statuses.filter(|(_, status)| **status == Status::Missing);
-        self.jobs.extend(missing.map(|(simulation, _)| simulation));
-        let unscored = self.jobs.len();
+        let unscored = self.scores.count(Status::Missing);
         if let Some((cache, firsts)) = cache {
-            self.drop_known(question, cache, firsts);
+            self.find_jobs_in(cache, question, firsts, lists_failures);
+        } else {
+            let statuses = (0..).zip(self.scores.statuses());
+            let missing = statuses.filter(|(_, status)| **status == Status::Missing);
+            self.jobs.extend(missing.map(|(simulation, _)| simulation));
         }
         self.missing = self.jobs.len();
         (unscored - self.missing) as u64
     }
 
     /// `firsts` notes the simulation in which each genome first stands.
-    fn drop_known(&mut self, question: &Question<'_>, cache: &mut Cache, firsts: &mut ByHash<u32>) {
+    fn find_jobs_in(
+        &mut self,
+        cache: &mut Cache,
+        question: &Question<'_>,
+        firsts: &mut ByHash<u32>,
+        lists_failures: bool,
+    ) {
         firsts.clear();
-        firsts.shrink_to(2 * self.jobs.len());
-        self.jobs.retain(|&simulation| {
-            let genome = Fingerprint::of(question.genome(simulation as usize));
-            if let Some(row) = cache.get(genome) {
-                self.scores.set(simulation as usize, row);
-                return false;
-            }
+        firsts.shrink_to(2 * self.scores.len());
+        for simulation in 0..self.scores.len() as u32 {
+            let (row, genome) =
+                (simulation as usize, Fingerprint::of(question.genome(simulation as usize)));
             let first = *firsts.entry(genome).or_insert(simulation);
-            if first == simulation {
-                self.fingerprints.push(genome);
-            } else {
-                self.repeats.push((simulation, first));
+            if self.scores.row(row).status != Status::Missing {
+                cache.insert(
+                    genome,
+                    &self.scores,
+                    row,
+                    self.failures.get(&simulation).map(String::as_str),
+                );
+                continue;
             }
-            first == simulation
-        });
+            if first != simulation {
+                self.repeats.push((simulation, first));
+                continue;
+            }
+            // A failure whose message is lost is simulated again if the run would list it, so that
+            // the list does not depend on what the cache has kept.
+            let is_listed =
+                lists_failures && self.failures.range(..simulation).count() < FAILURES_KEPT;
+            let known = cache.get(genome).filter(|(known, message)| {
+                known.status != Status::Failed || message.is_some() || !is_listed
+            });
+            if let Some((known, message)) = known {
+                self.scores.set(row, known);
+                if known.status == Status::Failed {
+                    self.note_failure(simulation, message.cloned().unwrap_or_default());
+                }
+            } else {
+                self.jobs.push(simulation);
+                self.fingerprints.push(genome);
+            }
+        }
     }
 
     /// The jobs of the question that it has just begun, if there are any.
@@ -114,19 +144,28 @@ impl Scoresheet {
         for (row, job) in (first_row..).zip(jobs) {
             self.scores.set(self.simulation(job), answer.row(row));
             if let Some(&genome) = self.fingerprints.get(job) {
-                cache.insert(genome, answer, row);
+                cache.insert(genome, answer, row, None);
             }
         }
     }
 
-    pub(super) fn give_up(&mut self, job: usize, message: String) {
-        let simulation = self.simulation(job);
+    /// A failure that is confirmed comes with the cache, and is remembered like a score.
+    pub(super) fn give_up(&mut self, job: usize, message: String, cache: Option<&mut Cache>) {
+        let (simulation, was_changed) = (self.simulation(job), self.changed);
         self.settle(1);
         self.scores.set_without_values(simulation, Status::Failed);
-        self.failures.insert(simulation as u32, message);
-        if self.failures.len() > FAILURES_KEPT {
-            self.failures.pop_last();
+        match (cache, self.fingerprints.get(job)) {
+            (Some(cache), Some(&genome)) => {
+                _ = cache.insert(genome, &self.scores, simulation, Some(&message))
+            }
+            (Some(_), None) => {}
+            (None, _) => self.changed = was_changed,
         }
+        self.note_failure(simulation as u32, message);
+    }
+
+    pub(super) fn scores(&self) -> &ScoreTable {
+        &self.scores
     }
 
     /// The first simulations that failed, with their messages.
@@ -150,6 +189,13 @@ impl Scoresheet {
             scores: self.scores.clone(),
             failures: self.failures.clone(),
         })
+    }
+
+    fn note_failure(&mut self, simulation: u32, message: String) {
+        self.failures.insert(simulation, message);
+        if self.failures.len() > FAILURES_KEPT {
+            self.failures.pop_last();
+        }
     }
 
     fn settle(&mut self, jobs: usize) {

@@ -32,6 +32,7 @@ impl Client {
 
 impl World<'_> {
     pub(super) fn act_as_client(&mut self, study: usize) {
+        let extends_now = self.random.chance(0.3);
         let client = &self.clients[study];
         let shown = client.id.map(|id| self.reactor.find(ExperimentRef::Id(id)));
         let state =
@@ -41,11 +42,18 @@ impl World<'_> {
             // A call that is never answered keeps the schedule from ending.
             _ if !client.calls.is_empty() => {}
             None => self.submit(study),
-            _ if client.owes_extension && (has_ended || self.random.chance(0.3)) => {
+            _ if client.owes_extension && (has_ended || extends_now) => {
                 let extend = Steer::Extend { generations: Some(GENERATIONS), seeds: None };
                 self.request(study, Request::Steer(extend));
             }
             Some(State::Paused) => self.request(study, Request::Steer(Steer::Resume)),
+            Some(State::Failed)
+                if self.studies[study]
+                    .has_failed_in_vain(client.id.unwrap(), self.store.reader()) =>
+            {
+                self.seen.insert(Sight::RetriedRun);
+                self.request(study, Request::Steer(Steer::Resume));
+            }
             _ if has_ended => return self.clients[study].is_satisfied = true,
             _ => {}
         }

@@ -5,30 +5,38 @@ use std::time::Duration;
 use evoherd_shared::status::Steer;
 
 use super::Sight;
-use super::peer::Inside;
-use super::world::World;
-use crate::dispatch::WorkerId;
+use super::peer::{Inside, Peer, PeerId};
+use super::world::{Weather, World};
+use crate::dispatch::Time;
 use crate::engine::effects::{Event, Request};
 
 impl World<'_> {
     pub(super) fn inject_fault(&mut self) {
         let alive = Vec::from_iter(self.alive());
         let victim = alive.get(self.random.below(alive.len())).copied();
-        let (kind, study) = (self.random.below(19), self.random.below(self.studies.len()));
-        self.say(format_args!("fault {kind} for {victim:?} or study {study}"));
+        let kind = match self.weather {
+            Weather::Cuts => [12, 14, 18, 18][self.random.below(4)],
+            Weather::Sickness => self.random.below(26),
+            Weather::Calm | Weather::Flukes => self.random.below(21),
+        };
+        let study = self.random.below(self.studies.len());
+        self.say(format_args!("fault {kind} for peer {victim:?} or study {study}"));
         match (kind, victim) {
             // A sound genome that is lost three times alone rightly fails, so it is spared the third.
-            (0..=4, Some(id)) if self.deaths_left > 0 => {
+            (0..=4, Some(peer)) if self.deaths_left > 0 => {
                 self.deaths_left -= 1;
                 match kind {
-                    0 => self.kill(id, true),
-                    1 => self.kill(id, false),
-                    2 => alive.into_iter().for_each(|id| self.kill(id, true)),
-                    3 => self.peers[id.0 as usize].frozen_until = self.now + self.up_to(12.0),
-                    _ => _ = self.reactor.effects().stuck.insert(id),
+                    0 => self.kill(peer, true),
+                    1 => self.kill(peer, false),
+                    2 => alive.into_iter().for_each(|peer| self.kill(peer, true)),
+                    3 => self.peers[peer].frozen_until = self.now + self.up_to(12.0),
+                    _ => {
+                        let worker = self.worker_on(self.stream_of(peer));
+                        self.reactor.effects().stuck.extend(worker);
+                    }
                 }
             }
-            (5 | 6, Some(id)) => self.happen_inside(id, Inside::Drain),
+            (5 | 6, Some(peer)) => self.happen_inside(peer, Inside::Drain),
             (7, _) => self.stalled_until = self.now + self.up_to(20.0),
             (8 | 9, _) => self.request(study, Request::Steer(Steer::Pause)),
             (10, _) => self.request(study, Request::Save),
@@ -39,49 +47,44 @@ impl World<'_> {
                 self.handle(Event::Stop);
             }
             (15 | 16, _) => self.disk_full_until = self.now + self.up_to(2.0),
+            (17..=19, Some(peer)) if self.peers[peer].keeps_work => self.cut(peer),
+            (21 | 22, Some(peer)) => self.peers[peer].sick_until = self.now + self.spell(),
+            (23.., _) => self.outage_until = self.outage_until.max(self.now + self.spell()),
             _ => self.add_worker(),
         }
     }
 
     pub(super) fn add_worker(&mut self) {
-        let is_broken = !self.calm && self.random.chance(0.15);
-        // A broken evaluator alone with the last one or two genomes of a generation cannot be told
-        // from bad genomes, so it always has a sound neighbour.
-        if is_broken {
-            self.join(false, false);
+        let mut peer = Peer::new(1 + self.random.below(3));
+        let is_harmless = self.weather.is_harmless();
+        peer.keeps_work = is_harmless || self.random.chance(0.6);
+        peer.offers_rare = is_harmless || self.random.chance(0.3);
+        peer.has_slow_link =
+            peer.keeps_work && self.weather != Weather::Cuts && self.random.chance(0.1);
+        if self.weather == Weather::Sickness && self.random.chance(0.15) {
+            (peer.sick_until, peer.knows_its_fault) = (Time::MAX, self.random.chance(0.5));
         }
-        let offers_rare = !is_broken && (self.calm || self.random.chance(0.3));
-        self.join(is_broken, offers_rare);
+        self.start_peer(peer);
     }
 
-    /// Keeps one sound worker at least, though not at once, and now and then adds the rare kind.
+    /// Keeps a worker that can recover for each evaluator, though not at once.
     pub(super) fn replace_the_dead(&mut self) {
-        let any = |world: &Self, wanted: fn(&super::peer::Peer) -> bool| {
-            world.alive().any(|id| wanted(&world.peers[id.0 as usize]))
+        let sound = || {
+            self.alive().map(|peer| &self.peers[peer]).filter(|peer| peer.sick_until < Time::MAX)
         };
-        if !any(self, |peer| !peer.is_broken) && self.random.chance(0.5) {
-            self.add_worker();
-        }
-        if !any(self, |peer| peer.offers_rare) && self.random.chance(0.15) {
-            self.join(false, true);
-        }
-    }
-
-    /// Gives a broken evaluator a sound neighbour, if it is about to lose its last.
-    pub(super) fn keep_company(&mut self, leaving: WorkerId) {
-        let others = self.peers.iter().filter(|peer| peer.id != leaving && peer.is_linked);
-        let (broken, sound): (Vec<_>, Vec<_>) = others.partition(|peer| peer.is_broken);
-        if !broken.is_empty() && sound.iter().all(|peer| peer.is_dead || peer.is_draining) {
-            self.join(false, false);
+        let (lacks_any, lacks_rare) = (sound().count() == 0, !sound().any(|peer| peer.offers_rare));
+        if (lacks_any && self.random.chance(0.5)) || (lacks_rare && self.random.chance(0.1)) {
+            if self.alive().count() < 6 {
+                return self.add_worker();
+            }
+            self.start_peer(Peer { offers_rare: true, ..Peer::new(1) });
         }
     }
 
-    /// How long a message takes, unless it is lost.
-    pub(super) fn transit(&mut self) -> Option<Duration> {
-        if !self.random.chance(self.mishap) {
-            return Some(self.latency);
-        }
-        (!self.random.chance(0.4)).then(|| self.latency + self.up_to(10.0))
+    /// Spells of sickness come at every scale, from less than a simulation to many.
+    fn spell(&mut self) -> Duration {
+        let longest = [0.01, 0.3, 3.0, 20.0][self.random.below(4)];
+        self.up_to(longest)
     }
 
     /// A write that is under way may or may not have reached the disk.
@@ -97,7 +100,7 @@ impl World<'_> {
         self.restart();
     }
 
-    fn alive(&self) -> impl Iterator<Item = WorkerId> {
-        self.peers.iter().filter(|peer| !peer.is_dead).map(|peer| peer.id)
+    fn alive(&self) -> impl Iterator<Item = PeerId> {
+        (0..self.peers.len()).filter(|peer| !self.peers[*peer].is_dead)
     }
 }

@@ -6,6 +6,7 @@
 
 mod client;
 mod faults;
+mod network;
 mod peer;
 mod promises;
 mod study;
@@ -78,7 +79,16 @@ sights![
     FailedGenome,
     FailedRun,
     Poison,
-    BrokenEvaluator,
+    Infeasible,
+    SickWorker,
+    RecoveredWorker,
+    Outage,
+    Witness,
+    RetriedRun,
+    CutStream,
+    KeptWork,
+    HandedInAfterRestart,
+    SlowLink,
     SentAhead,
     CacheHit,
     Pause,

@@ -3,14 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use evoherd_proto::SILENCE;
 use evoherd_proto::v1::work_request::Message;
 use evoherd_shared::status::{Progress, State};
-use tonic::Status;
 
 use super::Sight;
 use super::study::Simulation;
-use super::world::{TICK, World};
+use super::world::{TICK, Weather, World};
 use crate::dispatch::{Time, WorkerId};
 use crate::engine::chores::Chore;
 use crate::store::Change;
@@ -20,12 +18,15 @@ use crate::store::Change;
 pub(super) struct Promises {
     /// The batches that have been neither answered nor withdrawn.
     out: BTreeMap<(WorkerId, u64), Vec<Simulation>>,
-    sent: Vec<Simulation>,
+    /// Every simulation that a slot has begun.
+    pub(super) started_simulations: Vec<Simulation>,
     /// The scores that the engine has taken and may still lose, with their experiment and time.
     unsaved: BTreeMap<Simulation, (u64, Time)>,
     /// Those of them that must be in the write under way.
     being_saved: Vec<Simulation>,
     saved: BTreeSet<Simulation>,
+    /// The peers that were sick at the last look.
+    sick: BTreeSet<usize>,
     /// When a write was last under way.
     disk_busy_at: Time,
     /// The runs that this coordinator has started, since their experiment was last loaded.
@@ -35,6 +36,10 @@ pub(super) struct Promises {
 impl Promises {
     pub(super) fn note_withdrawn(&mut self, worker: WorkerId, batch: u64) {
         self.out.remove(&(worker, batch));
+    }
+
+    pub(super) fn note_disconnected(&mut self, worker: WorkerId) {
+        self.out.retain(|(own, _), _| *own != worker);
     }
 
     /// A write that had to wait for the disk may have been gathered before the latest scores.
@@ -50,6 +55,7 @@ impl Promises {
         self.out.clear();
         self.unsaved.clear();
         self.started.clear();
+        self.sick.clear();
     }
 
     /// An orderly stop that reports no fault has saved every score that came before it.
@@ -62,22 +68,26 @@ impl Promises {
 
 impl World<'_> {
     pub(super) fn note_sent(&mut self, worker: WorkerId, batch: u64, simulations: &[Simulation]) {
+        let is_witness = self.reactor.is_witness(worker, batch);
+        self.seen.extend(is_witness.then_some(Sight::Witness));
+        assert!(!is_witness || !self.weather.is_harmless(), "a witness was sent for nothing");
+        if is_witness {
+            return;
+        }
         let promises = &mut self.promises;
         for simulation in simulations {
             assert!(self.studies[simulation.study].asked.contains(simulation), "no run asks this");
             assert!(!promises.saved.contains(simulation), "a saved score is simulated again");
             assert!(!promises.unsaved.contains_key(simulation), "a score is simulated again");
         }
-        promises.sent.extend(simulations);
         assert!(promises.out.insert((worker, batch), simulations.to_vec()).is_none());
         let held = promises.out.range((worker, 0)..=(worker, u64::MAX)).count();
-        self.seen.extend((held > self.peers[worker.0 as usize].slots).then_some(Sight::SentAhead));
+        self.seen.extend(
+            (held > self.peers[self.links[&worker].stream.0].slots).then_some(Sight::SentAhead),
+        );
     }
 
     pub(super) fn note_heard(&mut self, worker: WorkerId, message: &Message) {
-        if !matches!(message, Message::Drain(_)) {
-            self.peers[worker.0 as usize].heard_at = self.now;
-        }
         match message {
             Message::Returned(returned) => {
                 self.seen.insert(Sight::Return);
@@ -145,27 +155,19 @@ impl World<'_> {
         }
     }
 
-    pub(super) fn note_disconnected(&mut self, id: WorkerId, fault: Option<Status>) {
-        let peer = &mut self.peers[id.0 as usize];
-        if self.reactor.effects().stuck.contains(&id) {
-            self.seen.insert(Sight::StuckWorker);
-        } else if fault.is_some() {
-            assert!(self.now >= peer.heard_at + SILENCE, "{id:?} was not silent");
-            let was_frozen =
-                peer.frozen_until + SILENCE > self.now && peer.frozen_until > Time::ZERO;
-            assert!(peer.is_dead || was_frozen, "{id:?} was healthy");
-            self.seen.insert(Sight::Silence);
-        }
-        peer.lose_coordinator();
-        self.promises.out.retain(|(worker, _), _| *worker != id);
-        self.keep_company(id);
-    }
-
     /// No end or pause is shown before it is on disk, unless the disk is what has failed.
     pub(super) fn note_announced(&mut self, progress: &Progress) {
         if progress.message.contains("waiting for memory") {
             self.seen.insert(Sight::WaitForMemory);
         }
+        if progress.message.contains("every worker is sick") {
+            self.seen.insert(Sight::Outage);
+        }
+        // An audit may fail twice by chance, but no score ever differs.
+        assert!(
+            progress.warnings.iter().all(|each| each.contains("and then failed")),
+            "{progress:?}"
+        );
         if progress.state.is_active() || progress.message.contains("the disk is full") {
             return;
         }
@@ -177,9 +179,9 @@ impl World<'_> {
     /// Checks, after a tick, all that must have happened by some time.
     pub(super) fn check_in_time(&mut self) {
         let awake = self.stalled_until;
-        for peer in self.peers.iter().filter(|peer| peer.is_linked && !self.is_stopping) {
-            let deadline = peer.heard_at.max(awake) + Duration::from_secs(10);
-            assert!(self.now <= deadline, "the silence of {:?} goes unnoticed", peer.id);
+        for (id, link) in self.links.iter().filter(|_| !self.is_stopping) {
+            let deadline = link.heard_at.max(awake) + Duration::from_secs(10);
+            assert!(self.now <= deadline, "the silence of {id:?} goes unnoticed");
         }
         if self.writing.is_none() && !self.is_stopping {
             let free_since = self.promises.disk_busy_at.max(awake);
@@ -189,9 +191,16 @@ impl World<'_> {
                 assert!(self.now <= deadline, "a score has gone unsaved for too long");
             }
         }
-        for worker in self.reactor.workers(self.now).iter().filter(|each| !each.broken.is_empty()) {
-            assert!(self.peers[worker.id as usize].is_broken, "worker {} is not broken", worker.id);
-            self.seen.insert(Sight::BrokenEvaluator);
+        for worker in self.reactor.workers(self.now) {
+            let id = self.links[&WorkerId(worker.id)].stream.0;
+            let may_fail = self.peers[id].sick_until.max(self.outage_until) > Time::ZERO;
+            if !worker.sick.is_empty() {
+                assert!(may_fail || self.weather == Weather::Flukes, "peer {id} was never sick");
+                self.seen.insert(Sight::SickWorker);
+                self.promises.sick.insert(id);
+            } else if worker.busy > 0 && self.promises.sick.remove(&id) {
+                self.seen.insert(Sight::RecoveredWorker);
+            }
         }
     }
 
@@ -217,8 +226,14 @@ impl World<'_> {
             study.check_store(client.id.unwrap(), self.store.reader());
             self.seen.extend(study.has_failures().then_some(Sight::FailedGenome));
             self.seen.extend((study.expected_state() == State::Failed).then_some(Sight::FailedRun));
-            if self.calm {
-                let sent = self.promises.sent.iter().filter(|each| each.study == index).count();
+            self.seen.extend(study.has_infeasible().then_some(Sight::Infeasible));
+            if self.weather.is_harmless() {
+                let sent = self
+                    .promises
+                    .started_simulations
+                    .iter()
+                    .filter(|each| each.study == index)
+                    .count();
                 // Runs that ask for one genome at the same time may each have it simulated.
                 let different = BTreeSet::from_iter(&study.asked).len();
                 let most =

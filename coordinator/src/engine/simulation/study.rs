@@ -4,19 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use evoherd_search::{End, Generation, Method, Recipe, Run, Tally, resolve};
+use evoherd_search::{End, Generation, Method, QuestionId, Recipe, Run, Tally, resolve};
 use evoherd_shared::evaluator::Score;
 use evoherd_shared::experiment::{Plan, Record, Requirement, Source};
 use evoherd_shared::problems::{self, Problem};
 use evoherd_shared::random::{Generator, derive_seed};
-use evoherd_shared::scores::ScoreTable;
+use evoherd_shared::scores::{ScoreTable, Status};
 use evoherd_shared::status::State;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::world::Weather;
 use crate::store::{Kept, Reader, RunKey, Submitted};
 
 const CUSTOM: &str = "problem.kind = 'custom'\nproblem.evaluator = 'game'";
 const WIDE: &str = "problem.genome = { kind = 'bits', length = 48 }";
+/// The place of the noisy study among the templates.
+const NOISY: usize = 3;
 /// A study that is extended is submitted with one generation fewer.
 pub(super) const GENERATIONS: u32 = 2;
 
@@ -65,8 +68,7 @@ impl Templates {
 pub(super) enum Nature {
     Sound,
     Fails,
-    /// The evaluator exits.
-    Exits,
+    Infeasible,
     /// The worker dies.
     Poison,
 }
@@ -99,6 +101,8 @@ struct Expected {
     end: End,
     tally: Tally,
     history: Vec<Generation>,
+    /// The generation and the position of each failure that is listed.
+    failures: Vec<(u64, u32)>,
 }
 
 impl Simulation {
@@ -111,30 +115,37 @@ impl Study {
     pub(super) fn new(
         index: usize,
         templates: &Templates,
-        calm: bool,
+        weather: Weather,
         random: &mut Generator,
     ) -> Self {
-        let (plan, problems) = &templates.plans[random.below(templates.plans.len())];
+        let calm = weather.is_harmless();
+        let template =
+            if weather == Weather::Cuts { NOISY } else { random.below(templates.plans.len()) };
+        let (plan, problems) = &templates.plans[template];
         let (mut plan, first_seed) = (plan.clone(), random.word() >> 1);
         plan.seeds = (first_seed..).take(1 + random.below(3)).collect();
         let mut hazards = vec![Nature::Fails, Nature::Fails];
         if matches!(plan.problems[0].requirement, Requirement::Evaluator(_)) {
-            hazards.extend([Nature::Exits, Nature::Poison]);
+            hazards.extend([Nature::Infeasible, Nature::Infeasible, Nature::Poison]);
             // Workers tell a study's problems from those of others by this.
             plan.problems.iter_mut().for_each(|each| each.table["params"]["study"] = index.into());
         } else {
             plan.problems.iter_mut().for_each(|each| each.table["delay_ms"] = index.into());
         }
         hazards.retain(|_| !calm && random.chance(0.3));
-        if !calm && random.chance(0.03) {
-            hazards = vec![Nature::Fails; 11];
+        if !calm && random.chance(0.1) {
+            hazards = vec![[Nature::Fails, Nature::Infeasible][random.below(2)]; 11];
         }
         let mut study = Self {
             index,
             plan,
-            cost: [1e-6, 1e-3, 0.05, 1.0][random.below(4)],
+            cost: if weather == Weather::Cuts {
+                1.0
+            } else {
+                [1e-6, 1e-3, 0.05, 1.0][random.below(4)]
+            },
             hazards,
-            is_flaky: !calm && random.chance(0.3),
+            is_flaky: weather == Weather::Flukes,
             salt: random.word(),
             expected: BTreeMap::new(),
             asked: Vec::new(),
@@ -174,15 +185,7 @@ impl Study {
 
     pub(super) fn nature(&self, simulation: Simulation) -> Nature {
         let draw = derive_seed([self.salt, simulation.genome]) % 16;
-        match self.hazards.get(draw as usize) {
-            // An evaluator that exits on three genomes before it has answered is taken to be broken.
-            Some(Nature::Exits)
-                if self.asked.first().is_some_and(|first| first.genome != simulation.genome) =>
-            {
-                Nature::Fails
-            }
-            nature => nature.copied().unwrap_or(Nature::Sound),
-        }
+        self.hazards.get(draw as usize).copied().unwrap_or(Nature::Sound)
     }
 
     /// The score of a sound genome.
@@ -204,9 +207,9 @@ impl Study {
 
     /// Compares all that the store holds of the study with the runs that had no engine.
     pub(super) fn check_store(&self, id: u64, reader: &Reader) {
-        let mut stored = BTreeSet::new();
+        let (mut stored, listed) = (BTreeSet::new(), reader.failures(id, 1000).unwrap());
         let check_run = |key, record: crate::store::RunRecord| {
-            let Expected { end, tally, history } = &self.expected[&key];
+            let Expected { end, tally, history, failures } = &self.expected[&key];
             assert_eq!(record.tally, *tally, "the tally of {key:?}");
             assert_eq!(record.stopped_by.map_or(End::Failed, End::Stopped), *end);
             let mut rows = Vec::new();
@@ -227,6 +230,11 @@ impl Study {
                 read.unwrap();
                 assert!(kept.into_iter().eq(0..tally.generations), "the lineage of {key:?}");
             }
+            let listed = listed.iter().filter(|(run, _)| *run == key).map(|(_, failure)| failure);
+            assert!(listed.clone().all(|failure| !failure.message.is_empty()));
+            let listed =
+                Vec::from_iter(listed.map(|failure| (failure.generation, failure.position)));
+            assert_eq!(listed, *failures, "the failures of {key:?}");
             assert!(reader.partial_scores(id, key).unwrap().is_none(), "scores were left behind");
             stored.insert(key);
         };
@@ -246,25 +254,62 @@ impl Study {
         );
     }
 
+    /// Whether a run has failed that should not have. Only a first generation, which had no witness,
+    /// may do that.
+    pub(super) fn has_failed_in_vain(&self, id: u64, reader: &Reader) -> bool {
+        let mut in_vain = false;
+        let visit = |key, record: crate::store::RunRecord| {
+            if record.state == State::Failed && record.tally != self.expected[&key].tally {
+                assert_eq!(
+                    record.tally.generations, 1,
+                    "{key:?} has failed in mid-run: {record:?}"
+                );
+                in_vain = true;
+            }
+        };
+        reader.each_run(id, visit).unwrap();
+        in_vain
+    }
+
+    pub(super) fn has_infeasible(&self) -> bool {
+        self.expected.values().any(|run| run.tally.infeasible > 0)
+    }
+
     pub(super) fn has_failures(&self) -> bool {
         self.expected.values().any(|run| run.tally.failures > 0)
     }
 
     fn run_alone(&mut self, mut run: Run, problem: usize) -> Expected {
-        let mut history = Vec::new();
+        let (mut history, mut failures) = (Vec::new(), Vec::new());
         loop {
             if let Some(end) = run.advance() {
-                return Expected { end, tally: run.checkpoint().tally.clone(), history };
+                return Expected { end, tally: run.checkpoint().tally.clone(), history, failures };
             }
-            let (question, mut scores) = (run.question(), Vec::new());
-            for index in 0..question.simulations() {
+            let question = run.question();
+            let asked = Vec::from_iter((0..question.simulations()).map(|index| {
                 let (genome, seed) = (question.genome(index), question.seed(index).unwrap_or(0));
-                let simulation = Simulation::new((self.index, problem), genome, seed);
-                let is_sound = self.nature(simulation) == Nature::Sound;
-                scores.push(if is_sound { self.score(simulation) } else { Score::new(f64::NAN) });
-                self.asked.push(simulation);
+                Simulation::new((self.index, problem), genome, seed)
+            }));
+            let mut scores =
+                ScoreTable::of_scores(&Vec::from_iter(asked.iter().map(|each| self.score(*each))));
+            let mut failed = Vec::new();
+            for (index, simulation) in asked.iter().enumerate() {
+                match self.nature(*simulation) {
+                    Nature::Sound => {}
+                    Nature::Infeasible => scores.set_without_values(index, Status::Infeasible),
+                    Nature::Fails | Nature::Poison => {
+                        scores.set_without_values(index, Status::Failed);
+                        let is_repeat = self.is_cached() && asked[..index].contains(simulation);
+                        failed.extend((!is_repeat).then_some(index as u32));
+                    }
+                }
             }
-            history.extend(run.tell(&mut ScoreTable::of_scores(&scores)));
+            if let QuestionId::Generation(generation) = question.id {
+                let room = 5_usize.saturating_sub(run.checkpoint().tally.failures as usize);
+                failures.extend(failed.into_iter().take(room).map(|index| (generation, index)));
+            }
+            self.asked.extend(asked);
+            history.extend(run.tell(&mut scores));
         }
     }
 }

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use evoherd_proto::v1::{work_request, work_response::Message};
+use evoherd_proto::v1::{self, work_request, work_response::Message};
 use evoherd_shared::random::Generator;
 use evoherd_shared::status::Progress;
 use tonic::Status;
 
 use super::Sight;
 use super::client::Client;
-use super::peer::{Inside, Peer};
+use super::network::{Link, Stream};
+use super::peer::{Inside, Peer, PeerId};
 use super::promises::Promises;
 use super::study::{Simulation, Study, Templates};
 use crate::Mode;
@@ -27,19 +28,40 @@ pub(super) const TICK: Duration = Duration::from_millis(500);
 const LONGEST: Duration = Duration::from_secs(3600);
 const MOST_STEPS: u64 = 100_000;
 
+/// What may go wrong in a schedule.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Weather {
+    /// Nothing does, though links may be slow, so nothing may be simulated in vain.
+    Calm,
+    /// Streams are cut and the coordinator restarts. Workers are soon back, so the same holds.
+    Cuts,
+    /// Anything does, and a simulation may fail twice on a worker that is well.
+    Flukes,
+    /// Anything does, and workers fall sick, alone or all at once.
+    Sickness,
+}
+
+impl Weather {
+    pub(super) fn is_harmless(self) -> bool {
+        matches!(self, Self::Calm | Self::Cuts)
+    }
+}
+
 pub(super) enum Happening {
     Tick,
+    Wake,
     Fault,
     /// The client of this study acts.
     Client(usize),
-    Inside(WorkerId, Inside),
+    Inside(PeerId, Inside),
     /// Something reaches the coordinator that had this number.
     Arrival(u32, Arrival),
 }
 
 pub(super) enum Arrival {
-    Message(WorkerId, work_request::Message),
-    Closed(WorkerId),
+    Hello(Stream, v1::Hello),
+    Message(Stream, work_request::Message),
+    Closed(Stream),
     /// The disk has had the time to take the write in hand.
     Written,
     Chore(u64, Chore),
@@ -78,8 +100,14 @@ pub(super) struct World<'a> {
     pub(super) studies: Vec<Study>,
     pub(super) clients: Vec<Client>,
     pub(super) calls: u64,
-    /// They are in the order of their ids.
     pub(super) peers: Vec<Peer>,
+    /// The workers that the coordinator has a stream to.
+    pub(super) links: BTreeMap<WorkerId, Link>,
+    pub(super) workers_joined: u64,
+    /// Every simulator fails until then.
+    pub(super) outage_until: Time,
+    /// When the engine has asked to be woken.
+    wake_at: Option<Time>,
     /// How often each simulation has failed for no reason.
     pub(super) flukes: BTreeMap<Simulation, u64>,
     /// How many more workers may die under this coordinator through no genome's fault.
@@ -93,8 +121,7 @@ pub(super) struct World<'a> {
     /// The chance that a batch or an answer is lost, late or repeated.
     pub(super) mishap: f64,
     pub(super) seen: BTreeSet<Sight>,
-    /// Nothing goes wrong, so nothing may be simulated in vain.
-    pub(super) calm: bool,
+    pub(super) weather: Weather,
     verbose: bool,
     queue: BTreeMap<(Time, u64), Happening>,
     steps: u64,
@@ -108,13 +135,21 @@ impl<'a> World<'a> {
         verbose: bool,
     ) -> Self {
         let mut random = Generator::new(seed);
-        let calm = seed.is_multiple_of(25);
+        let weather = match seed % 25 {
+            0 => Weather::Calm,
+            1 | 2 => Weather::Cuts,
+            3..=8 => Weather::Flukes,
+            _ => Weather::Sickness,
+        };
+        let calm = weather.is_harmless();
         let studies = Vec::from_iter(
-            (0..1 + random.below(2)).map(|index| Study::new(index, templates, calm, &mut random)),
+            (0..1 + random.below(2))
+                .map(|index| Study::new(index, templates, weather, &mut random)),
         );
         let limits =
             if !calm && random.chance(0.6) { tight(&mut random) } else { Limits::default() };
-        let setup = Setup { mode: Mode::Serve, limits, breeding_threads: 1 };
+        let setup =
+            Setup { mode: Mode::Serve, limits, patience: Duration::MAX, breeding_threads: 1 };
         Self {
             reactor: start(setup, store, Time::ZERO),
             store,
@@ -129,6 +164,10 @@ impl<'a> World<'a> {
             studies,
             calls: 0,
             peers: Vec::new(),
+            links: BTreeMap::new(),
+            workers_joined: 0,
+            outage_until: Time::ZERO,
+            wake_at: None,
             flukes: BTreeMap::new(),
             deaths_left: 2,
             promises: Promises::default(),
@@ -138,7 +177,7 @@ impl<'a> World<'a> {
             mishap: if calm { 0.0 } else { [0.0, 0.02, 0.08][random.below(3)] },
             random,
             seen: BTreeSet::new(),
-            calm,
+            weather,
             verbose,
             queue: BTreeMap::new(),
             steps: 0,
@@ -152,7 +191,7 @@ impl<'a> World<'a> {
         for _ in 0..=self.random.below(4) {
             self.add_worker();
         }
-        for _ in 0..if self.calm { 0 } else { 1 + self.random.below(8) } {
+        for _ in 0..if self.weather == Weather::Calm { 0 } else { 1 + self.random.below(8) } {
             // Faults fall at every scale of time, since some schedules last only milliseconds.
             let unit = 4.0 * self.latency.as_secs_f64() + self.disk_seconds;
             let scale = unit * 4_f64.powi(self.random.below(6) as i32);
@@ -192,6 +231,10 @@ impl<'a> World<'a> {
     pub(super) fn handle(&mut self, event: Event) {
         let disk_was_free = self.writing.is_none() && !matches!(event, Event::Written(_));
         self.reactor.handle(event, self.now);
+        self.let_work(disk_was_free);
+    }
+
+    fn let_work(&mut self, disk_was_free: bool) {
         self.reactor.work(self.now);
         while self.reactor.has_work() {
             self.reactor.work(self.now);
@@ -199,6 +242,10 @@ impl<'a> World<'a> {
         self.reactor.check();
         for effect in std::mem::take(&mut self.reactor.effects().effects) {
             self.carry_out(effect, disk_was_free);
+        }
+        if let Some(wake) = self.reactor.next_wake().filter(|wake| self.wake_at != Some(*wake)) {
+            self.wake_at = Some(wake);
+            self.after(wake.saturating_sub(self.now), Happening::Wake);
         }
         if let Some(saved) = self.reactor.poll_stopped() {
             self.promises.note_stopped(saved.is_ok());
@@ -213,7 +260,9 @@ impl<'a> World<'a> {
         self.note_totals();
         (self.life, self.is_stopping, self.writing) = (self.life + 1, false, None);
         self.deaths_left = 2;
-        self.peers.iter_mut().for_each(Peer::lose_coordinator);
+        self.links.clear();
+        self.workers_joined = 0;
+        (0..self.peers.len()).for_each(|peer| self.lose_stream(peer));
         self.clients.iter_mut().for_each(Client::hang_up);
         self.promises.note_restart();
         self.reactor = start(self.setup, self.store, self.now);
@@ -233,6 +282,7 @@ impl<'a> World<'a> {
                 self.replace_the_dead();
                 self.after(TICK, Happening::Tick);
             }
+            Happening::Wake => self.let_work(self.writing.is_none()),
             Happening::Fault => self.inject_fault(),
             Happening::Client(study) => self.act_as_client(study),
             Happening::Arrival(_, arrival) => self.arrive(arrival),
@@ -241,12 +291,13 @@ impl<'a> World<'a> {
 
     fn arrive(&mut self, arrival: Arrival) {
         match arrival {
-            Arrival::Message(id, message) => {
-                self.say(format_args!("{id:?} says {message:?}"));
-                self.note_heard(id, &message);
-                self.handle(Event::Heard(id, message.try_into().unwrap()));
+            Arrival::Hello(stream, hello) => self.hear_hello(stream, hello),
+            Arrival::Message(stream, message) => self.hear(stream, message),
+            Arrival::Closed(stream) => {
+                if let Some(id) = self.worker_on(stream) {
+                    self.handle(Event::Left(id));
+                }
             }
-            Arrival::Closed(id) => self.handle(Event::Left(id)),
             Arrival::Written => {
                 let changes = self.writing.take().unwrap();
                 let is_written = self.now >= self.disk_full_until;
@@ -276,7 +327,7 @@ impl<'a> World<'a> {
             }
             Effect::Disconnect(id, fault) => {
                 self.say(format_args!("    {id:?} is dropped: {fault:?}"));
-                self.note_disconnected(id, fault);
+                self.disconnect(id, fault);
             }
             Effect::Reply(call, answer) => {
                 self.say(format_args!("    {call:?}: {answer:?}"));

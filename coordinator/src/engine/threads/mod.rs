@@ -1,5 +1,6 @@
 //! The engine's thread, and the threads, clock and channels that stand behind its effects.
 
+mod alarm;
 mod breeders;
 mod helpers;
 mod writer;
@@ -24,6 +25,7 @@ use super::{Limits, Refusal};
 use crate::dispatch::{Time, WorkerId};
 use crate::store::{self, Change, Ownership, Reader, StoreError};
 use crate::{Mode, Settings};
+use alarm::Alarm;
 use breeders::Breeders;
 use helpers::Helpers;
 use writer::WriterThread;
@@ -35,6 +37,8 @@ pub(super) type Reply = oneshot::Sender<Result<Progress, Refusal>>;
 
 pub(super) enum Input {
     Event(Event),
+    /// It is dropped if the stream has ended or been replaced meanwhile.
+    FromStream(StreamId, Event),
     /// Something that needs the engine's thread, and is quick.
     Call(Box<dyn FnOnce(&mut Driver) + Send>),
 }
@@ -46,6 +50,13 @@ pub(crate) struct Stream {
     pub(crate) _connected: DropGuard,
 }
 
+/// One of the streams that a worker has had.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct StreamId {
+    pub(in crate::engine) worker: WorkerId,
+    number: u64,
+}
+
 /// Feeds a reactor with real events and the real time.
 pub(super) struct Driver {
     // These close in this order, so that the writer leaves one file behind, under the lock.
@@ -55,11 +66,13 @@ pub(super) struct Driver {
     _ownership: Option<Ownership>,
     folder: PathBuf,
     started: Instant,
+    alarm: Alarm,
 }
 
 /// The real effects.
 pub(super) struct World {
-    streams: BTreeMap<WorkerId, Stream>,
+    streams: BTreeMap<WorkerId, (StreamId, Stream)>,
+    streams_opened: u64,
     workers_joined: u64,
     watches: BTreeMap<u64, watch::Sender<Progress>>,
     replies: BTreeMap<CallId, Reply>,
@@ -88,17 +101,30 @@ impl Driver {
         let reader = Reader::open(folder)?;
         let listing = Listing::read(&reader, *mode == Mode::Serve)?;
         let breeders = Breeders::default();
-        let setup =
-            Setup { mode: *mode, limits: Limits::default(), breeding_threads: breeders.threads() };
+        let setup = Setup {
+            mode: *mode,
+            limits: Limits::default(),
+            patience: settings.patience,
+            breeding_threads: breeders.threads(),
+        };
         let (streams, watches, replies) = Default::default();
-        let world =
-            World { streams, workers_joined: 0, watches, replies, calls: 0, breeders, store };
+        let world = World {
+            streams,
+            streams_opened: 0,
+            workers_joined: 0,
+            watches,
+            replies,
+            calls: 0,
+            breeders,
+            store,
+        };
         Ok(Self {
             reader: (*mode == Mode::ReadOnly).then_some(reader),
             reactor: Reactor::new(setup, listing, world, Time::ZERO),
             _ownership: ownership,
             folder: folder.clone(),
             started: Instant::now(),
+            alarm: Alarm::new(inputs.clone()),
         })
     }
 
@@ -117,6 +143,12 @@ impl Driver {
                     // Nobody is judged silent while their messages wait in the inbox.
                     Input::Event(Event::Tick) => ticked = true,
                     Input::Event(event) => self.handle(event),
+                    Input::FromStream(id, event) => {
+                        let streams = &self.reactor.effects().streams;
+                        if streams.get(&id.worker).is_some_and(|(current, _)| *current == id) {
+                            self.handle(event);
+                        }
+                    }
                     Input::Call(call) => call(&mut self),
                 }
             }
@@ -128,6 +160,9 @@ impl Driver {
             self.reactor.work(self.now());
             if let Some(saved) = self.reactor.poll_stopped() {
                 return saved;
+            }
+            if let Some(wake) = self.reactor.next_wake() {
+                self.alarm.set(self.started + wake);
             }
         }
     }
@@ -156,13 +191,15 @@ impl Driver {
         &mut self,
         applicant: Applicant,
         stream: Stream,
-    ) -> Result<WorkerId, Refusal> {
+    ) -> Result<StreamId, Refusal> {
         self.reactor.check_writable()?;
-        let world = self.reactor.effects();
-        world.workers_joined += 1;
-        let id = WorkerId(world.workers_joined);
-        world.streams.insert(id, stream);
-        self.handle(Event::Joined(id, applicant));
+        let (known, world) = (self.reactor.recognise(&applicant), self.reactor.effects());
+        world.streams_opened += 1;
+        world.workers_joined += u64::from(known.is_none());
+        let worker = known.unwrap_or(WorkerId(world.workers_joined));
+        let id = StreamId { worker, number: world.streams_opened };
+        world.streams.insert(worker, (id, stream));
+        self.handle(Event::Joined(worker, applicant));
         Ok(id)
     }
 
@@ -192,12 +229,12 @@ impl Driver {
 
 impl Effects for World {
     fn send(&mut self, worker: WorkerId, message: Message) -> Result<(), Stuck> {
-        let stream = self.streams.get(&worker).ok_or(Stuck)?;
+        let (_, stream) = self.streams.get(&worker).ok_or(Stuck)?;
         stream.outbound.try_send(Ok(message.into())).map_err(|_| Stuck)
     }
 
     fn disconnect(&mut self, worker: WorkerId, fault: Option<Status>) {
-        if let (Some(stream), Some(status)) = (self.streams.remove(&worker), fault) {
+        if let (Some((_, stream)), Some(status)) = (self.streams.remove(&worker), fault) {
             let _ = stream.outbound.try_send(Err(status));
         }
     }
