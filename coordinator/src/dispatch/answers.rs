@@ -19,7 +19,7 @@ impl Dispatcher {
         let Some(worker) = self.workers.get_mut(&id) else { return Ok(None) };
         worker.heard_at = now;
         let Some(lane) = worker.lane_of(batch) else {
-            return self.answer_claim(id, batch, &answer.scores, now).map(|()| None);
+            return self.answer_claim(id, batch, answer, now).map(|()| None);
         };
         worker.note_arrival(batch, now);
         let is_check =

@@ -10,7 +10,7 @@ use evoherd_proto::{SILENCE, fingerprint};
 use evoherd_shared::scores::{ScoreTable, Status};
 
 use super::{
-    BatchId, Command, Dispatcher, Held, Job, LaneId, ProblemKey, Scored, Span, Time, WorkerId,
+    Answer, BatchId, Command, Dispatcher, Held, Job, LaneId, ProblemKey, Scored, Span, Time, WorkerId,
     WrongSize,
 };
 
@@ -39,6 +39,8 @@ pub(super) struct Claim {
     /// The jobs that wait for it, each with its row.
     jobs: BTreeMap<Job, usize>,
     answer: Option<ScoreTable>,
+    /// The seconds that each of its simulations took, once it has been answered.
+    cost: f64,
     expires_at: Time,
     renewed_at: Time,
 }
@@ -94,7 +96,7 @@ impl Dispatcher {
             }
             let (jobs, expires_at) = (BTreeMap::new(), now + LIFETIME);
             let claim =
-                Claim { key, fingerprints, jobs, answer: None, expires_at, renewed_at: now };
+                Claim { key, fingerprints, jobs, answer: None, cost: 0.0, expires_at, renewed_at: now };
             claims.all.insert(id, claim);
             self.workers.get_mut(&worker).expect("it has joined").claimed += 1;
         }
@@ -108,7 +110,7 @@ impl Dispatcher {
         &mut self,
         worker: WorkerId,
         batch: BatchId,
-        scores: &ScoreTable,
+        Answer { scores, busy, .. }: &Answer,
         now: Time,
     ) -> Result<(), WrongSize> {
         let id = (worker, batch);
@@ -125,6 +127,7 @@ impl Dispatcher {
             self.claims.unlist(id, &claim, row);
         }
         (claim.answer, claim.expires_at) = (Some(scores.clone()), now + LIFETIME);
+        claim.cost = busy.as_secs_f64() / answered as f64;
         self.claims.all.insert(id, claim);
         self.free_slot(worker);
         self.hand_in(id, now);
@@ -254,6 +257,7 @@ impl Dispatcher {
     fn hand_in(&mut self, id: ClaimId, now: Time) {
         let claim = self.claims.all.get_mut(&id).expect("there is such a claim");
         let Some(scores) = claim.answer.clone() else { return };
+        let cost = claim.cost;
         let mut by_lane = BTreeMap::<_, Vec<_>>::new();
         for (job, row) in std::mem::take(&mut claim.jobs) {
             let Some(open) = self.tickets.get_mut(job.ticket) else { continue };
@@ -270,7 +274,8 @@ impl Dispatcher {
             }
         }
         for (lane, scored) in by_lane {
-            self.commands.push(Command::HandedIn { lane, scored, scores: scores.clone() });
+            let busy = cost * scored.len() as f64;
+            self.commands.push(Command::HandedIn { lane, scored, scores: scores.clone(), busy });
         }
     }
 

@@ -120,6 +120,8 @@ pub(crate) enum Command {
         lane: LaneId,
         scored: Vec<Scored>,
         scores: ScoreTable,
+        /// The slot seconds that they took.
+        busy: f64,
     },
     /// Failed simulations were queued again.
     Retried {

@@ -41,8 +41,8 @@ impl Fleet {
             Command::GiveUp { lane, job, message, is_confirmed } => {
                 self.report(lane, News::GivenUp { job, message, is_confirmed });
             }
-            Command::HandedIn { lane, scored, scores } => {
-                let (simulations, trip) = (scored.len() as u64, Trip::default());
+            Command::HandedIn { lane, scored, scores, busy } => {
+                let (simulations, trip) = (scored.len() as u64, Trip { busy, ..Trip::default() });
                 self.report(lane, News::Scored { scored, answer: scores, simulations, trip });
             }
             Command::Retried { lane, count } => self.report(lane, News::Retried(count)),

@@ -102,7 +102,10 @@ impl World<'_> {
                 let followed = self.studies[study].is_noisy() && !self.is_stopping;
                 let Some(id) = self.clients[study].id.filter(|_| followed) else { return };
                 for (index, simulation) in (0..).zip(simulations) {
-                    if scores.failures.iter().all(|failure| failure.index != index) {
+                    // If it has been with two workers, this may be the answer that does not count.
+                    let started = self.promises.started_simulations.iter();
+                    let is_first = started.filter(|own| **own == simulation).count() == 1;
+                    if is_first && scores.failures.iter().all(|failure| failure.index != index) {
                         self.promises.unsaved.insert(simulation, (id, self.now));
                     }
                 }
