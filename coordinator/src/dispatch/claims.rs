@@ -10,8 +10,8 @@ use evoherd_proto::{SILENCE, fingerprint};
 use evoherd_shared::scores::{ScoreTable, Status};
 
 use super::{
-    Answer, BatchId, Command, Dispatcher, Held, Job, LaneId, ProblemKey, Scored, Span, Time, WorkerId,
-    WrongSize,
+    Answer, BatchId, Command, Dispatcher, Held, Job, LaneId, ProblemKey, Scored, Span, Time,
+    WorkerId, WrongSize,
 };
 
 /// How long a claim waits for jobs to turn up. Loading a large experiment takes seconds.
@@ -95,8 +95,15 @@ impl Dispatcher {
                 claims.rows.entry((key, *fingerprint)).or_insert((id, row));
             }
             let (jobs, expires_at) = (BTreeMap::new(), now + LIFETIME);
-            let claim =
-                Claim { key, fingerprints, jobs, answer: None, cost: 0.0, expires_at, renewed_at: now };
+            let claim = Claim {
+                key,
+                fingerprints,
+                jobs,
+                answer: None,
+                cost: 0.0,
+                expires_at,
+                renewed_at: now,
+            };
             claims.all.insert(id, claim);
             self.workers.get_mut(&worker).expect("it has joined").claimed += 1;
         }
