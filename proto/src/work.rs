@@ -83,13 +83,11 @@ impl Scores {
         failures
             .iter_mut()
             .for_each(|failure| failure.message.truncate(clip(&failure.message, room).len()));
-        let solved: Vec<u8> = if scores.iter().any(Score::is_solved) {
-            scores.iter().map(|score| score.is_solved().into()).collect()
-        } else {
-            Vec::new()
-        };
+        // The fitness of an infeasible genome is NaN, which the first release takes for a failure.
         let objectives = Self::pack(scores.iter().map(Score::fitness));
-        Self { batch_id, objectives, solved: solved.into(), failures, ..Self::default() }
+        let solved = flags(scores, Score::is_solved);
+        let infeasible = flags(scores, |score| !score.is_feasible());
+        Self { batch_id, objectives, solved, infeasible, failures, ..Self::default() }
     }
 
     pub fn pack(objectives: impl IntoIterator<Item = f64>) -> Bytes {
@@ -139,5 +137,28 @@ impl Scores {
             failure.message = clip(&failure.message, limits::MESSAGE_BYTES).to_owned();
         }
         Ok(table)
+    }
+}
+
+/// A byte for each score, or none if no score has the flag.
+fn flags(scores: &[Score], flag: impl Fn(&Score) -> bool) -> Bytes {
+    if scores.iter().any(&flag) {
+        scores.iter().map(|score| u8::from(flag(score))).collect()
+    } else {
+        Bytes::new()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_infeasible_genome_is_a_failure_only_to_a_reader_that_lacks_the_field() {
+        let mut message = Scores::new(1, &[Score::new(2.0), Score::infeasible()], Vec::new());
+        let mut first_release = Scores { infeasible: Bytes::new(), ..message.clone() };
+        assert_eq!(message.normalise().unwrap().statuses(), [Status::Scored, Status::Infeasible]);
+        assert_eq!(message.failures, []);
+        assert_eq!(first_release.normalise().unwrap().statuses(), [Status::Scored, Status::Failed]);
     }
 }

@@ -11,8 +11,8 @@ pub type EvaluationError = Box<dyn std::error::Error + Send + Sync>;
 /// A simulation that a worker offers by name, for experiments with `kind = "custom"`.
 ///
 /// The score must depend only on the genome, the seed and the params. Every slot of a worker calls
-/// the same evaluator from its own thread. An error, a panic or a fitness that is not finite fails
-/// that genome alone.
+/// the same evaluator from its own thread. The worst infinity for the problem's direction means
+/// [`Score::infeasible`]. An error, a panic, NaN or the other infinity fails that genome alone.
 pub trait Evaluator: Send + Sync + 'static {
     /// Scores one genome. `seed` is below 2³¹, and is 0 unless the problem is noisy.
     fn evaluate(
@@ -24,27 +24,34 @@ pub trait Evaluator: Send + Sync + 'static {
 }
 
 /// How well one genome did.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Score {
     fitness: f64,
     solved: bool,
+    feasible: bool,
 }
 
 impl Score {
     /// A score with one objective, which does not solve the problem.
     #[inline]
     pub fn new(fitness: f64) -> Self {
-        Self { fitness, solved: false }
+        Self { fitness, solved: false, feasible: true }
     }
 
-    /// Says whether the genome solves the problem.
+    /// The genome is no good. It ranks last at once, is no failure, and never stops a run.
+    #[inline]
+    pub fn infeasible() -> Self {
+        Self { fitness: f64::NAN, solved: false, feasible: false }
+    }
+
+    /// Says whether the genome solves the problem. An infeasible one never does.
     #[inline]
     #[must_use]
     pub fn solved(self, solved: bool) -> Self {
-        Self { solved, ..self }
+        Self { solved: solved && self.feasible, ..self }
     }
 
-    /// The first objective.
+    /// The first objective. It is NaN if the genome is infeasible.
     #[inline]
     pub fn fitness(&self) -> f64 {
         self.fitness
@@ -59,5 +66,19 @@ impl Score {
     #[inline]
     pub fn is_solved(&self) -> bool {
         self.solved
+    }
+
+    /// Whether this is any score but [`Score::infeasible`].
+    #[inline]
+    pub fn is_feasible(&self) -> bool {
+        self.feasible
+    }
+}
+
+/// Infeasible scores are equal, although their fitness is NaN.
+impl PartialEq for Score {
+    fn eq(&self, other: &Self) -> bool {
+        (self.feasible, self.solved) == (other.feasible, other.solved)
+            && (!self.feasible || self.fitness == other.fitness)
     }
 }

@@ -92,6 +92,9 @@ impl ScoreTable {
     pub fn of_scores(scores: &[Score]) -> Self {
         let mut table = Self::of_fitness(scores.iter().map(Score::fitness));
         table.mark_solved(scores.iter().map(Score::is_solved));
+        for (row, _) in scores.iter().enumerate().filter(|(_, score)| !score.is_feasible()) {
+            table.set_without_values(row, Status::Infeasible);
+        }
         table
     }
 
@@ -223,6 +226,14 @@ mod tests {
         );
         let bits = Vec::from_iter(table.values().iter().map(|value| value.to_bits()));
         assert_eq!(bits, [1.0, NO_VALUE, NO_VALUE, -0.0].map(f64::to_bits));
+    }
+
+    #[test]
+    fn an_infeasible_score_is_no_failure_and_solves_nothing() {
+        let scores = [Score::infeasible().solved(true), Score::new(f64::NAN), Score::new(1.0)];
+        let table = ScoreTable::of_scores(&scores);
+        assert_eq!(table.statuses(), [Status::Infeasible, Status::Failed, Status::Scored]);
+        assert_eq!(table.values()[0].to_bits(), NO_VALUE.to_bits());
     }
 
     #[test]

@@ -98,17 +98,22 @@ impl Eval {
         match (score, self.json) {
             (Ok(score), true) => output::json(&json!({
                 "genome": written,
-                "fitness": score.fitness(),
+                "fitness": score.is_feasible().then(|| score.fitness()),
+                "feasible": score.is_feasible(),
                 "solved": score.is_solved(),
                 "details": problem.details(genome, self.seed),
             })),
             (Err(fault), true) => output::json(&json!({
                 "genome": written,
                 "fitness": null,
+                "feasible": null,
                 "solved": false,
                 "details": {},
                 "error": fault.to_string(),
             })),
+            (Ok(score), false) if !score.is_feasible() => {
+                output::lines(format_args!("{}: infeasible", line(&plain(&written), 200)))
+            }
             (Ok(score), false) => output::lines(format_args!(
                 "{}: fitness {}{}{}",
                 line(&plain(&written), 200),
