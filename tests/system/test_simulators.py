@@ -167,7 +167,7 @@ def test_a_noisy_program_has_one_answer_on_one_slot_and_on_eight(evoherd, game):
         ("raise ValueError('out of mana')", ["exit status: 1", "ValueError: out of mana"]),
         ("print('last words'); os.kill(os.getpid(), 9)", ["SIGKILL", "last words"]),
         ("fitness = float('nan')", ["NaN"]),
-        ("fitness = float('inf')", ["Infinity"]),
+        ("fitness = float('inf')", ["the fitness is inf"]),
         ("print(json.dumps({'fitness': None, 'error': 'no level'})); continue", ["no level"]),
     ],
 )

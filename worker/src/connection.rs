@@ -4,20 +4,25 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use evoherd_proto::dial::{self, Target};
-use evoherd_proto::{PROTOCOL_VERSION, v1};
+use evoherd_proto::{PROTOCOL_VERSION, RECEIPTS, v1};
 use evoherd_shared::limits::{self, clip};
 use evoherd_shared::problems::{KINDS, custom};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::Evaluators;
+use crate::hand::Hand;
 use crate::session::{Ending, Session};
 use crate::slots::Slots;
 
 /// What this worker can do that one of the first release cannot.
-const FEATURES: &[&str] = &[];
+const FEATURES: &[&str] = &[RECEIPTS];
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
+/// The coordinator keeps a worker's work for it only briefly, so one that holds any dials often.
+const LONGEST_PAUSE_WITH_WORK: Duration = Duration::from_millis(500);
+/// How long work is held with no coordinator to take it.
+const HOLD_WORK: Duration = Duration::from_secs(3600);
 
 pub struct Settings {
     pub target: Target,
@@ -68,22 +73,31 @@ async fn reconnect(
     drain: &CancellationToken,
 ) -> Result<(), WorkerError> {
     let url = settings.target.url();
-    let (mut pause, mut last_cause, mut last_work) = (FIRST_PAUSE, None, Instant::now());
+    let mut hand = Hand::new(slots, settings.slots, drain.child_token());
+    let (mut pause, mut last_cause, mut lost_at) = (FIRST_PAUSE, None, Instant::now());
     loop {
-        let opened = tokio::select! {
-            opened = Session::open(&settings.target, hello.clone()) => opened,
-            () = drain.cancelled() => return Ok(()),
+        let hello = v1::Hello { held: hand.list(), ..hello.clone() };
+        let held = hello.held.len();
+        let Some(opened) = hand.work_during(Session::open(&settings.target, hello)).await else {
+            return Ok(());
         };
         let status = match opened {
             Ok(session) => {
-                tracing::info!(coordinator = url, slots = settings.slots, "connected");
-                (pause, last_cause) = (FIRST_PAUSE, None);
-                match session.serve(slots, drain, settings.idle_exit, &mut last_work).await {
-                    Ending::Left => return Ok(()),
-                    Ending::Broken(status) => status,
-                }
+                let held = (held > 0).then_some(held);
+                tracing::info!(coordinator = url, slots = settings.slots, held, "connected");
+                let Ending::Broken(status) = session.serve(&mut hand, settings.idle_exit).await
+                else {
+                    return Ok(());
+                };
+                (pause, last_cause, lost_at) = (FIRST_PAUSE, None, Instant::now());
+                status
             }
             Err(status) if dial::is_transient(&status) => status,
+            // It may be the list that was refused, as by a proxy that finds it too long.
+            Err(status) if held > 0 => {
+                hand.give_up();
+                status
+            }
             Err(status) => {
                 return Err(WorkerError::Refused {
                     url: url.to_owned(),
@@ -91,9 +105,7 @@ async fn reconnect(
                 });
             }
         };
-        if drain.is_cancelled()
-            || settings.idle_exit.is_some_and(|limit| last_work.elapsed() >= limit)
-        {
+        if hand.leaving().is_cancelled() || hand.is_idle_for(settings.idle_exit) {
             return Ok(());
         }
         let cause = dial::explain(&status);
@@ -101,11 +113,14 @@ async fn reconnect(
             tracing::warn!(coordinator = url, cause, "no connection; trying again");
         }
         last_cause = Some(cause);
+        if hand.holds_any() && lost_at.elapsed() >= HOLD_WORK {
+            tracing::warn!("no coordinator for an hour; dropping the work in hand");
+            hand.give_up();
+        }
+        pause = pause.min(if hand.holds_any() { LONGEST_PAUSE_WITH_WORK } else { LONGEST_PAUSE });
         // Jitter keeps a herd of workers from dialling a restarted coordinator all at once.
-        drain
-            .run_until_cancelled(tokio::time::sleep(pause.mul_f64(rand::random_range(0.5..1.0))))
-            .await;
-        pause = (pause * 2).min(LONGEST_PAUSE);
+        hand.work_during(tokio::time::sleep(pause.mul_f64(rand::random_range(0.5..1.0)))).await;
+        pause *= 2;
     }
 }
 
@@ -125,6 +140,7 @@ fn hello(settings: &Settings) -> v1::Hello {
         evaluators: settings.evaluators.names().map(str::to_owned).collect(),
         version: env!("CARGO_PKG_VERSION").to_owned(),
         features: FEATURES.iter().map(|name| (*name).to_owned()).collect(),
-        ..v1::Hello::default()
+        instance: rand::random_range(1..=u64::MAX),
+        held: Vec::new(),
     }
 }

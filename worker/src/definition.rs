@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use evoherd_proto::v1;
 use evoherd_shared::files::Files;
 use evoherd_shared::limits;
-use evoherd_shared::problems::{self, Problem};
+use evoherd_shared::problems::{self, Problem, custom};
+use serde::Deserialize;
 
 #[derive(Default)]
 pub(crate) struct Definitions {
@@ -19,7 +21,16 @@ pub(crate) struct Definition {
     settings_json: String,
     files: Files,
     pub(crate) stride: usize,
+    /// The coordinator's lasting name for the problem, if its batches outlive their stream. Those of
+    /// a built-in problem do not, because they are cheap to repeat.
+    pub(crate) key: Option<Bytes>,
     built: OnceLock<Result<Arc<dyn Problem>, String>>,
+}
+
+/// What is read of a problem's settings before a slot builds it.
+#[derive(Deserialize)]
+struct Settings {
+    kind: String,
 }
 
 impl Definitions {
@@ -43,6 +54,9 @@ impl Definitions {
                 .ok_or_else(|| format!("the coordinator did not send {name}"))?;
             files.insert(name, content.clone());
         }
+        let is_custom = serde_json::from_str::<Settings>(&problem.settings_json)
+            .is_ok_and(|settings| settings.kind == custom::KIND.name);
+        let key = Some(problem.key).filter(|key| is_custom && !key.is_empty());
         let stride = (problem.stride as usize).max(1);
         self.problems.insert(
             problem.id,
@@ -50,6 +64,8 @@ impl Definitions {
                 settings_json: problem.settings_json,
                 files,
                 stride,
+                // A slice would keep the whole buffer that the message came in.
+                key: key.map(|key| Bytes::copy_from_slice(&key)),
                 built: OnceLock::new(),
             }),
         );

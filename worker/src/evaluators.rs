@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use evoherd_shared::evaluator::{Evaluator, Score};
 use evoherd_shared::limits::NAME_BYTES;
-use evoherd_shared::problems::{Problem, Scorer};
+use evoherd_shared::problems::{Direction, Problem, Scorer};
 use evoherd_shared::settings::did_you_mean;
 use tokio_util::sync::CancellationToken;
 
@@ -95,8 +95,29 @@ pub enum Fault {
     /// The evaluator exited or could not start, and has never answered on this worker.
     #[error("{0}")]
     NeverAnswered(String),
+    /// The genome cannot be the cause, because it never reached the evaluator.
+    #[error("{message}")]
+    Machine { message: String, never_answered: bool },
     #[error("the evaluation was stopped")]
     Withdrawn,
+}
+
+impl Fault {
+    pub(crate) fn machine(message: String) -> Self {
+        Self::Machine { message, never_answered: false }
+    }
+}
+
+/// Takes the worst infinity for an infeasible genome, and refuses any other fitness that is not
+/// finite.
+pub(crate) fn check_score(score: Score, direction: Direction) -> Result<Score, String> {
+    if score.fitness().is_finite() || !score.is_feasible() {
+        Ok(score)
+    } else if direction.merit(score.fitness()) == f64::NEG_INFINITY {
+        Ok(Score::infeasible())
+    } else {
+        Err(format!("the fitness is {}", score.fitness()))
+    }
 }
 
 pub(crate) fn timed_out(timeout: Duration) -> String {
@@ -155,7 +176,7 @@ impl Runner {
                 .map(|(genome, seed)| catch_panic(|| Ok(simulation.score(genome, seed))))
                 .collect(),
             Scorer::Custom(custom) => match self.evaluators.get(custom.evaluator()) {
-                Err(unknown) => wanted.map(|_| Err(Fault::Failed(unknown.clone()))).collect(),
+                Err(unknown) => wanted.map(|_| Err(Fault::machine(unknown.clone()))).collect(),
                 Ok(Offer::InProcess(evaluator)) => {
                     self.in_process.evaluate_all(evaluator, work, custom.timeout(), withdrawn)
                 }
@@ -172,8 +193,8 @@ impl Runner {
             },
         };
         for result in &mut results {
-            if let Some(score) = result.as_ref().ok().filter(|score| !score.fitness().is_finite()) {
-                *result = Err(Fault::Failed(format!("the fitness is {}", score.fitness())));
+            if let Ok(score) = *result {
+                *result = check_score(score, work.problem.direction()).map_err(Fault::Failed);
             }
         }
         results

@@ -103,7 +103,7 @@ impl InProcess {
 
     fn spawn(&self) -> Result<Channels, Fault> {
         if Arc::strong_count(&self.threads) > MOST_ABANDONED_THREADS {
-            return Err(Fault::Failed(format!(
+            return Err(Fault::machine(format!(
                 "{MOST_ABANDONED_THREADS} evaluations that timed out are still running in this slot"
             )));
         }
@@ -120,9 +120,9 @@ impl InProcess {
             .name("evaluator".to_owned())
             .stack_size(STACK_BYTES)
             .spawn(serve);
-        thread
-            .map(|_| (calls, ends))
-            .map_err(|error| Fault::Failed(format!("cannot start the evaluator's thread: {error}")))
+        thread.map(|_| (calls, ends)).map_err(|error| {
+            Fault::machine(format!("cannot start the evaluator's thread: {error}"))
+        })
     }
 }
 

@@ -1,10 +1,12 @@
 //! A worker: one stream to the coordinator, and slots that score what comes down it.
 //!
-//! It keeps nothing that it cannot be sent again, and opens no port.
+//! It goes on simulating when the stream breaks, and hands in what it has on the next. It keeps
+//! nothing that it cannot be sent again, and opens no port.
 
 mod connection;
 mod definition;
 mod evaluators;
+mod hand;
 mod in_process;
 mod outside;
 mod session;

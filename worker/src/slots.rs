@@ -21,14 +21,24 @@ use crate::evaluators::{Evaluators, Fault, Runner, Work};
 const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Job {
-    pub(crate) batch: v1::Batch,
+    pub(crate) batch: Arc<v1::Batch>,
     pub(crate) definition: Arc<Definition>,
     pub(crate) arrived: Instant,
     /// Cancelling this stops the batch, started or not.
     pub(crate) withdrawn: CancellationToken,
     /// Cancelling this keeps the batch from starting.
     pub(crate) leaving: CancellationToken,
-    pub(crate) done: mpsc::Sender<(u64, Request)>,
+    /// Unlike a batch's id, this is never used again by a later coordinator.
+    pub(crate) serial: u64,
+    pub(crate) done: mpsc::Sender<Done>,
+}
+
+/// What came of a job.
+pub(crate) struct Done {
+    pub(crate) batch_id: u64,
+    pub(crate) serial: u64,
+    /// Scores, or the batch handed back.
+    pub(crate) answer: Request,
 }
 
 pub(crate) struct Slots {
@@ -93,8 +103,8 @@ impl Slot {
             };
             let answer =
                 scores.map_or(Request::Returned(v1::Returned { batch_id }), Request::Scores);
-            // If the session has ended, the coordinator has queued the batch again.
-            let _ = job.done.blocking_send((batch_id, answer));
+            // Nobody listens once the worker has ended.
+            let _ = job.done.blocking_send(Done { batch_id, serial: job.serial, answer });
         }
     }
 
@@ -145,24 +155,25 @@ impl Slot {
                 let work = Work { problem: problem.clone(), genomes, seeds };
                 self.runner.evaluate_all(&work, &job.withdrawn)
             }
-            Err(cause) => genomes.map(|_| Err(Fault::Failed(cause.clone()))).collect(),
+            Err(cause) => genomes.map(|_| Err(Fault::machine(cause.clone()))).collect(),
         };
         for (index, score) in results.into_iter().enumerate() {
-            let (message, never_answered) = match score {
+            let (message, never_answered, machine_fault) = match score {
                 Ok(score) => {
                     self.scores.push(score);
                     continue;
                 }
                 Err(Fault::Withdrawn) => return None,
-                Err(Fault::Failed(message)) => (message, false),
-                Err(Fault::NeverAnswered(message)) => (message, true),
+                Err(Fault::Failed(message)) => (message, false, false),
+                Err(Fault::NeverAnswered(message)) => (message, true, false),
+                Err(Fault::Machine { message, never_answered }) => (message, never_answered, true),
             };
             self.scores.push(Score::new(f64::NAN));
             failures.push(v1::Failure {
                 index: index as u32,
                 message,
                 never_answered,
-                machine_fault: false,
+                machine_fault,
             });
         }
         // A service manager that stops the worker signals its children too, which is no genome's fault.

@@ -1,9 +1,9 @@
 //! One running program, and waiting on its three pipes at once.
 
-use std::io::{self, Write};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
-use std::process::{ChildStdin, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
@@ -51,7 +51,11 @@ pub(super) struct Child {
     process: std::process::Child,
     once: bool,
     killed: bool,
-    stdin: Option<ChildStdin>,
+    stdin: Option<PipeWriter>,
+    /// The child's own end of its input, which shows what it has left unread.
+    unread: PipeReader,
+    /// How many bytes of the request have been written.
+    sent: usize,
     /// How many bytes at the end of the request are still to be written.
     unsent: usize,
     stdout: Output,
@@ -62,11 +66,14 @@ pub(super) struct Child {
 
 impl Child {
     /// The child leads a process group of its own, which a terminal's Ctrl-C does not reach.
-    pub(super) fn start(command: &mut Command, once: bool) -> io::Result<Self> {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    pub(super) fn start(mut command: Command, once: bool) -> io::Result<Self> {
+        let (unread, stdin) = io::pipe()?;
+        command.stdin(unread.try_clone()?).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut process = command.process_group(0).spawn()?;
         let child = Self {
-            stdin: process.stdin.take(),
+            stdin: Some(stdin),
+            unread,
+            sent: 0,
             stdout: Output::new(process.stdout.take()),
             stderr: Output::new(process.stderr.take()),
             process,
@@ -94,7 +101,7 @@ impl Child {
     /// Sends the first byte of another request, and waits until the child has read it. Whatever it
     /// wrote before that is about the last genome, even a second answer, and is forgotten.
     pub(super) fn begin_next(&mut self, opening: &[u8], limit: Limit<'_>) -> Result<(), Stop> {
-        self.unsent = opening.len();
+        (self.sent, self.unsent) = (0, opening.len());
         self.write(opening);
         self.wait(limit, |child, wait| {
             let writable = child.listen(true, wait)?;
@@ -153,6 +160,21 @@ impl Child {
         let _ = self.process.kill();
         self.await_exit(Limit::after(LINGER, &CancellationToken::new()));
         self.end_lines();
+    }
+
+    /// Whether a child that has been killed had read nothing of its request.
+    pub(super) fn never_read(&mut self) -> bool {
+        // The child shared this end, so it had to block for as long as the child lived.
+        if fcntl(&self.unread, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).is_err() {
+            return false;
+        }
+        let mut left = 0;
+        while left < self.sent
+            && let Ok(count @ 1..) = self.unread.read(&mut self.buffer)
+        {
+            left += count;
+        }
+        left >= self.sent
     }
 
     /// Repeats `step`, which blocks for no longer than it is told, until it says that it is done.
@@ -216,22 +238,21 @@ impl Child {
             (self.stdout.pipe.as_ref().map(AsFd::as_fd), PollFlags::POLLIN),
             (self.stderr.pipe.as_ref().map(AsFd::as_fd), PollFlags::POLLIN),
         ];
-        let Some(open) = wanted.iter().find_map(|(pipe, flags)| Some(((*pipe)?, *flags))) else {
+        // No descriptor is listed twice, because macOS would report only its last entry.
+        let open = wanted.iter().filter_map(|(pipe, flags)| Some(PollFd::new((*pipe)?, *flags)));
+        let mut pipes = Vec::from_iter(open);
+        if pipes.is_empty() {
             std::thread::sleep(wait);
             return Ok(false);
-        };
-        // An open pipe stands in for each one that is not wanted.
-        let mut pipes = wanted.map(|(pipe, flags)| {
-            let (pipe, flags) = pipe.map_or(open, |pipe| (pipe, flags));
-            PollFd::new(pipe, flags)
-        });
+        }
         let millis = u8::try_from(wait.as_micros().div_ceil(1000)).unwrap_or(u8::MAX);
         match poll(&mut pipes, PollTimeout::from(millis)) {
             Ok(_) | Err(Errno::EINTR) => {}
             Err(error) => return Err(error.into()),
         }
-        let [input, stdout, stderr] = std::array::from_fn(|index| {
-            pipes[index].revents().filter(|events| wanted[index].0.is_some() && !events.is_empty())
+        let mut polled = pipes.iter();
+        let [input, stdout, stderr] = wanted.map(|(pipe, _)| {
+            pipe.and_then(|_| polled.next()?.revents()).filter(|events| !events.is_empty())
         });
         if stdout.is_some() {
             self.stdout.read(&mut self.buffer, |line| self.transcript.stdout_line(line));
@@ -248,10 +269,9 @@ impl Child {
     /// Writes as much of the unsent end of `request` as fits.
     fn write(&mut self, request: &[u8]) {
         let Some(stdin) = self.stdin.as_mut().filter(|_| self.unsent > 0) else { return };
-        match stdin.write(&request[request.len() - self.unsent..]) {
-            Ok(count) => self.unsent -= count,
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.stdin = None,
-            Err(_) => {}
+        if let Ok(count) = stdin.write(&request[request.len() - self.unsent..]) {
+            self.sent += count;
+            self.unsent -= count;
         }
         if self.once && self.unsent == 0 {
             self.stdin = None;

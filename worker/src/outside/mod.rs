@@ -5,6 +5,7 @@
 mod answer;
 mod child;
 mod guard;
+mod number;
 mod output;
 mod program;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use std::time::{Duration, Instant};
 
 use evoherd_shared::evaluator::{Params, Score};
 use evoherd_shared::genome::Genome;
+use evoherd_shared::problems::Problem;
 use evoherd_shared::problems::custom::Custom;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
@@ -24,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 use self::child::{Child, Limit, Stop};
 use self::guard::Guard;
 pub(crate) use self::program::Program;
-use crate::Fault;
+use crate::evaluators::{Fault, check_score, timed_out};
 
 /// How long a kept child gets to exit by itself once its input has ended for good.
 const EXIT_GRACE: Duration = Duration::from_millis(500);
@@ -32,6 +34,8 @@ const EXIT_GRACE: Duration = Duration::from_millis(500);
 const AFTER_ANSWER: Duration = Duration::from_secs(5);
 /// How long a program that has never answered may take before the user gets a hint.
 const SILENCE_BEFORE_HINT: Duration = Duration::from_secs(20);
+/// A kept child that answers with this many errors in a row may have gone bad, and is replaced.
+const MOST_ERRORS_IN_A_ROW: usize = 8;
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(1);
 
@@ -48,12 +52,20 @@ pub(crate) struct Outside {
     program: Arc<Program>,
     request: Vec<u8>,
     kept: Option<Child>,
+    /// The hashes of the requests that the child has failed since it last gave a score.
+    errors: Vec<u128>,
     guard: Guard,
 }
 
 impl Outside {
     pub(crate) fn new(program: Arc<Program>) -> Self {
-        Self { program, request: Vec::new(), kept: None, guard: Guard::default() }
+        Self {
+            program,
+            request: Vec::new(),
+            kept: None,
+            errors: Vec::new(),
+            guard: Guard::default(),
+        }
     }
 
     pub(crate) fn evaluate(
@@ -78,18 +90,23 @@ impl Outside {
             match ready.and_then(|()| child.ask(id, &self.request[1..], limit)) {
                 // The child exited after its last answer, which is no fault of this genome.
                 Err(Stop::Exited(status)) if !began || status.success() => self.end(&mut child),
-                outcome => return self.conclude(child, outcome, custom.timeout()),
+                outcome => match self.conclude(child, outcome, custom) {
+                    // It hung or ended before it read on, so a new child gets the request.
+                    Err(Fault::Machine { .. }) => {}
+                    result => return result,
+                },
             }
         }
         let mut child = self.start().map_err(|error| self.program.start_fault(&error))?;
         let outcome = self.first_request(&mut child, id, limit());
-        self.conclude(child, outcome, custom.timeout())
+        self.conclude(child, outcome, custom)
     }
 
     fn start(&mut self) -> io::Result<Child> {
         let mut command = self.program.command();
         command.env("EVOHERD_SCRATCH", self.guard.ensure_running()?);
-        let child = Child::start(&mut command, self.program.once)?;
+        let child = Child::start(command, self.program.once)?;
+        self.errors.clear();
         self.guard.watch(Some(child.group()));
         Ok(child)
     }
@@ -114,19 +131,21 @@ impl Outside {
         &mut self,
         mut child: Child,
         outcome: Result<(), Stop>,
-        timeout: Duration,
+        custom: &Custom,
     ) -> Result<Score, Fault> {
         let answer = match outcome {
             Ok(()) => child.transcript.answer.take(),
             Err(Stop::Exited(status)) if self.program.once && status.success() => {
-                child.transcript.last_number.map(answer::finite)
+                child.transcript.last_number.map(|fitness| Ok(Score::new(fitness)))
             }
             Err(_) => None,
         };
         if let Some(answer) = answer {
             self.program.note_answer();
-            let score = answer.map_err(|cause| Fault::Failed(child.transcript.explain(&cause)));
-            if child.can_take_another() {
+            let score = answer
+                .and_then(|score| check_score(score, custom.direction()))
+                .map_err(|cause| Fault::Failed(child.transcript.explain(&cause)));
+            if child.can_take_another() && self.still_trusts_child(score.is_ok()) {
                 self.kept = Some(child);
             } else {
                 self.end(&mut child);
@@ -135,20 +154,44 @@ impl Outside {
         }
         self.guard.kill_descendants();
         child.kill();
+        let never_read = child.never_read();
         Err(match outcome {
             Err(Stop::Withdrawn) => Fault::Withdrawn,
-            Err(Stop::Exited(status)) => self.program.exit_fault(
-                child
-                    .transcript
-                    .explain(&format!("the evaluator ended without an answer ({status})")),
-            ),
+            Err(Stop::Exited(status)) => {
+                let cause = format!("the evaluator ended without an answer ({status})");
+                let message = child.transcript.explain(&cause);
+                if never_read {
+                    self.program.machine_fault(message)
+                } else {
+                    self.program.exit_fault(message)
+                }
+            }
             Err(Stop::Broken(error)) => {
                 Fault::Failed(format!("cannot hear the evaluator: {error}"))
             }
+            Ok(()) | Err(Stop::TimedOut) if never_read => {
+                let cause = format!("{} without reading its request", timed_out(custom.timeout()));
+                Fault::machine(child.transcript.explain(&cause))
+            }
             Ok(()) | Err(Stop::TimedOut) => {
-                Fault::Failed(child.transcript.explain(&crate::evaluators::timed_out(timeout)))
+                Fault::Failed(child.transcript.explain(&timed_out(custom.timeout())))
             }
         })
+    }
+
+    /// Notes an answer. A child that fails one request twice, with no score between, is replaced at
+    /// once, so that one bad child never uses up all of a genome's tries.
+    fn still_trusts_child(&mut self, scored: bool) -> bool {
+        if scored {
+            self.errors.clear();
+            return true;
+        }
+        // The id comes first, and is all that differs from one try to the next.
+        let after_id = self.request.splitn(2, |byte| *byte == b',').last().unwrap_or_default();
+        let request = evoherd_proto::fingerprint(after_id, 0);
+        let is_repeated = self.errors.contains(&request);
+        self.errors.push(request);
+        !is_repeated && self.errors.len() < MOST_ERRORS_IN_A_ROW
     }
 
     fn end(&mut self, child: &mut Child) {

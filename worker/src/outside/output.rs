@@ -7,6 +7,7 @@ use std::os::fd::OwnedFd;
 use evoherd_shared::limits::{MIB, clip};
 
 use super::answer::{self, Answer};
+use super::number;
 
 /// The most bytes that are kept of one line.
 pub(super) const LINE_BYTES: usize = MIB;
@@ -94,7 +95,7 @@ impl Transcript {
                 self.repeated_id = id.filter(|id| *id == self.id).or(self.repeated_id);
             }
             _ => {
-                self.last_number = answer::read_number(text);
+                self.last_number = str::from_utf8(text).ok().and_then(number::read);
                 self.log_line(line);
             }
         }

@@ -50,13 +50,18 @@ impl Program {
         self.answered.store(true, Ordering::Relaxed);
     }
 
-    /// The fault of a child that exited or could not start.
+    /// The fault of a child that exited after it had begun to read its request.
     pub(super) fn exit_fault(&self, message: String) -> Fault {
         if self.answered.load(Ordering::Relaxed) {
             Fault::Failed(message)
         } else {
             Fault::NeverAnswered(message)
         }
+    }
+
+    /// The fault of a child that could not start, or exited without reading its request.
+    pub(super) fn machine_fault(&self, message: String) -> Fault {
+        Fault::Machine { message, never_answered: !self.answered.load(Ordering::Relaxed) }
     }
 
     pub(super) fn start_fault(&self, error: &io::Error) -> Fault {
@@ -72,7 +77,7 @@ impl Program {
             }
             _ => "",
         };
-        self.exit_fault(format!("cannot start {:?}: {error}{advice}", self.path))
+        self.machine_fault(format!("cannot start {:?}: {error}{advice}", self.path))
     }
 
     /// A script that forgets to flush looks like a slow one until its time-out, minutes later.

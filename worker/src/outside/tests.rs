@@ -127,8 +127,19 @@ fn answers_are_told_from_noise() {
         (r#"\377\376\n50%%\r{"fitness": 4}\n"#, Ok(Score::new(4.0))),
         (r#"{"fitness": null, "error": "no level"}\n"#, Err("no level")),
         (r#"{"fitness": null}\n"#, Err("the fitness is null")),
-        (r#"{"fitness": NaN}\n"#, Err("JSON has no NaN")),
-        (r#"{"fitness": 1e999}\n"#, Err("malformed")),
+        (r#"{"fitness": NaN}\n"#, Err("the fitness is NaN")),
+        (r#"{"fitness": 1e999}\n"#, Err("the fitness is inf")),
+        (r#"{"fitness": 2, "loss": [NaN, -Infinity], "a": "\\" inf"}\n"#, Ok(Score::new(2.0))),
+        (r#"{"best": {"fitness": 2}}\n"#, Err("no `fitness`")),
+        (r#"{"feasible": false}\n"#, Ok(Score::infeasible())),
+        (r#"{"fitness": 3, "solved": true, "feasible": 0}\n"#, Ok(Score::infeasible())),
+        (r#"{"fitness": NaN, "feasible": false}\n"#, Ok(Score::infeasible())),
+        (r#"{"fitness": null, "error": "why", "feasible": false}\n"#, Ok(Score::infeasible())),
+        (r#"{"feasible": False}\n"#, Err("malformed")),
+        (
+            r#"{"feasible": true}\n{"a": {"feasible": false}}\n{"fitness": 3, "feasible": 0.5}\n"#,
+            Ok(Score::new(3.0)),
+        ),
         (r#"{"fitness": "3"}\n"#, Err(r#"must be a number, not "3""#)),
         (r#"{"fitness": 3, "solved": "yes"}\n"#, Err("true or false")),
         (r#"{"fitness": 3\n"#, Err("malformed")),
@@ -141,6 +152,81 @@ fn answers_are_told_from_noise() {
             }
         }
     }
+}
+
+#[test]
+fn only_the_worst_infinity_is_infeasible_however_it_is_spelt() {
+    let bare = ["Infinity", "inf", "Inf", "INF", "1e999", "1e+9999", "1.#INF00", "∞"];
+    for (direction, worst, best) in [("minimize", "", "-"), ("maximize", "-", "+")] {
+        let table = json!({"kind": "custom", "evaluator": "game", "direction": direction,
+            "genome": {"kind": "bits", "length": 3}});
+        let problem = problems::build(&table, &Files::default()).unwrap();
+        let script = "next; . $1/answer";
+        let mut bench = Bench { problem, ..once(script) };
+        for (word, form) in bare
+            .iter()
+            .flat_map(|word| ["answer 'X'", "answer '\"X\"'", "echo 'X'"].map(|form| (word, form)))
+        {
+            let mut score = |sign: &str| {
+                let answer = form.replace('X', &format!("{sign}{word}"));
+                std::fs::write(bench.notes.path().join("answer"), answer).unwrap();
+                bench.score(0)
+            };
+            assert_eq!(score(worst), Ok(Score::infeasible()), "{direction} {form} {word}");
+            let Err(Fault::Failed(message)) = score(best) else { panic!("{form} {word}") };
+            assert!(message.starts_with("the fitness is ") && message.contains("inf"), "{message}");
+        }
+    }
+}
+
+#[test]
+fn a_child_that_answers_only_errors_is_replaced() {
+    let script = "echo >>$1/starts; while next; do
+        [ $n = 100 ] && bad=1; [ $bad ] || [ $n = 200 ] && n=null; answer $n
+    done";
+    let mut bench = kept(script);
+    // Errors with scores between them are the genomes' own.
+    for _ in 0..10 {
+        bench.failure(200);
+        bench.scores_each_seed_as_itself(1);
+    }
+    assert_eq!(bench.note("starts").len(), 1);
+    (100..108).for_each(|seed| drop(bench.failure(seed)));
+    bench.scores_each_seed_as_itself(1);
+    // The third try of a genome never meets the child that failed the other two.
+    [100, 1, 1].into_iter().for_each(|seed| drop(bench.failure(seed)));
+    assert_eq!(bench.score(1), Ok(Score::new(1.0)));
+    assert_eq!(bench.note("starts").len(), 3);
+}
+
+#[test]
+fn an_exit_is_the_machines_fault_only_if_nothing_of_the_request_was_read() {
+    for once in [false, true] {
+        for script in ["exit 1", "sleep 0.05; echo no licence", "exec <&-; sleep 0.05; exit 1"] {
+            let fault = bench(script, once).score(0);
+            assert!(matches!(fault, Err(Fault::Machine { never_answered: true, .. })), "{fault:?}");
+        }
+        for script in ["next; exit 1", "dd bs=1 count=1; exit 1"] {
+            assert!(matches!(bench(script, once).score(0), Err(Fault::NeverAnswered(_))));
+        }
+        let mut bench = bench("[ -e $1/down ] && exit 1; next; answer $n", once);
+        bench.scores_each_seed_as_itself(1);
+        std::fs::write(bench.notes.path().join("down"), "").unwrap();
+        assert!(matches!(bench.score(0), Err(Fault::Machine { never_answered: false, .. })));
+        std::fs::remove_file(bench.notes.path().join("down")).unwrap();
+        bench.scores_each_seed_as_itself(1);
+    }
+}
+
+#[test]
+fn a_child_that_hangs_after_answering_is_started_again() {
+    let mut bench = Bench { problem: problem(1.0, 3), ..kept("next; answer $n; sleep 600") };
+    bench.scores_each_seed_as_itself(2);
+}
+
+#[test]
+fn a_child_that_redirects_its_error_output_is_heard() {
+    kept("exec 2>/dev/null; while next; do answer $n; done").scores_each_seed_as_itself(20);
 }
 
 #[test]
@@ -199,7 +285,9 @@ fn a_program_that_does_not_exist_has_never_answered() {
     let (mut bench, mut evaluators) = (kept(""), Evaluators::default());
     evaluators.insert_command("game=./no-such-game --fast", false).unwrap();
     bench.runner = Runner::new(evaluators);
-    let Err(Fault::NeverAnswered(message)) = bench.score(0) else { panic!("it started") };
+    let Err(Fault::Machine { message, never_answered: true }) = bench.score(0) else {
+        panic!("it started")
+    };
     assert!(message.contains(r#"cannot start "./no-such-game""#), "{message}");
 }
 
@@ -254,7 +342,8 @@ fn a_descendant_that_holds_the_pipes_neither_delays_an_exit_nor_survives_it() {
 fn a_child_that_never_reads_a_large_genome_times_out() {
     for once in [false, true] {
         let mut bench = Bench { problem: problem(0.2, 800_000), ..bench("sleep 600", once) };
-        assert_eq!(bench.failure(0), "timed out after 0.2 s");
+        let message = "timed out after 0.2 s without reading its request".to_owned();
+        assert_eq!(bench.score(0), Err(Fault::machine(message)));
     }
 }
 
@@ -271,7 +360,8 @@ fn a_large_genome_passes_while_the_child_writes() {
 #[test]
 fn endless_output_times_out_with_a_short_message() {
     for script in ["yes", "yes >&2", "cat /dev/zero", "tr '\\0' '\\377' </dev/zero >&2"] {
-        let message = Bench { problem: problem(0.3, 3), ..kept(script) }.failure(0);
+        let mut bench = Bench { problem: problem(0.3, 3), ..kept(script) };
+        let message = bench.score(0).unwrap_err().to_string();
         assert!(message.starts_with("timed out") && message.len() < MESSAGE_BYTES, "{message}");
     }
     let long =
@@ -285,7 +375,7 @@ fn a_run_once_program_reads_to_the_end_and_may_print_a_bare_number() {
     once("next; printf $n").scores_each_seed_as_itself(2);
     once("next; answer $n; echo 99; exit 1").scores_each_seed_as_itself(2);
     assert_eq!(once("echo nan").failure(0), "the fitness is NaN; its last lines:\nnan");
-    for script in ["echo 5; exit 1", "echo 5; echo done", "true"] {
+    for script in ["next; echo 5; exit 1", "next; echo 5; echo done", "next"] {
         assert!(matches!(once(script).score(0), Err(Fault::NeverAnswered(_))), "{script}");
     }
 }
