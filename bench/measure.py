@@ -118,6 +118,20 @@ def distance(track: Path) -> Figures:
     yield "rate behind a 20 ms round trip, against none", rate(0.02) / rate(0)
 
 
+def narrow(_: Path) -> Figures:
+    rate = 4e6
+    with (
+        coordinator() as (url, _cost),
+        delaying(url, 0.02, rate) as proxy,
+        workers(url, 1, slots=64, through=proxy),
+    ):
+        ours = run("narrow", "--coordinator", url)
+    usage, bits = ours.outcome["usage"], ours.outcome["settings"]["problem"]["bits"]
+    share = usage["simulations"] * bits / (rate * ours.seconds)
+    yield "64 slots behind 4 Mbit/s, share of the link for genomes", share
+    yield "simulations sent again", usage["retries"]
+
+
 def watched(track: Path) -> Figures:
     def rate(url: str) -> float:
         with workers(url, 1, slots=CORES):
@@ -204,7 +218,7 @@ def against(binary: str, workload: str, track: Path) -> Figures:
 WORKLOADS: dict[str, Callable[[Path], Figures]] = {
     workload.__name__: workload
     for workload in (
-        *(many, large, car, uneven, herd, distance),
+        *(many, large, car, uneven, herd, distance, narrow),
         *(watched, growth, overhead, start, stall),
     )
 }

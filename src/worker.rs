@@ -14,7 +14,7 @@ use crate::{Error, Evaluator};
 
 /// Scores genomes for a coordinator: the built-in problems, and any evaluators that you add.
 ///
-/// It reconnects by itself, and keeps nothing that it cannot be sent again.
+/// It reconnects by itself, goes on simulating meanwhile, and hands in what it has.
 ///
 /// ```
 /// use evoherd::{EvaluationError, Evaluator, Genome, Params, Score, Worker};

@@ -3,6 +3,7 @@
 mod client;
 pub mod dial;
 pub mod trace;
+mod traffic;
 mod work;
 
 use std::time::Duration;
@@ -10,7 +11,7 @@ use std::time::Duration;
 use evoherd_shared::limits::{self, MIB};
 
 pub use client::{experiment_from_wire, experiment_to_wire};
-
+pub use traffic::Traffic;
 pub use work::{RECEIPT_BYTES, RECEIPTS, fingerprint};
 
 /// The generated messages and services.
@@ -30,6 +31,10 @@ pub const SILENCE: Duration = Duration::from_secs(8);
 pub const WORK_MESSAGE_BYTES: usize = 4 * MIB;
 /// The largest request from a client, which is a submission.
 pub const CLIENT_MESSAGE_BYTES: usize = limits::SUBMISSION_BYTES + limits::EXPERIMENT_BYTES + MIB;
-/// HTTP/2 flow control and framing, wide enough that batches never wait for either.
-pub const WINDOW_BYTES: u32 = 4 << 20;
-pub const FRAME_BYTES: u32 = 1 << 20;
+/// HTTP/2's window for what the coordinator sends, wide enough that batches never wait for it.
+pub const DOWNLOAD_WINDOW_BYTES: u32 = 4 << 20;
+/// The window for one call's upload. Its updates are all that an uploader hears, and a ping waits
+/// behind it, so it must pass a slow link well within [`SILENCE`].
+pub const UPLOAD_WINDOW_BYTES: u32 = 512 << 10;
+/// A frame shows life only when it is whole. One of this size takes half a second at 1 Mbit/s.
+pub const FRAME_BYTES: u32 = 64 << 10;

@@ -11,6 +11,7 @@ mod imitation;
 mod inputs;
 mod library;
 mod limits;
+mod links;
 mod operators;
 mod peers;
 mod simulators;

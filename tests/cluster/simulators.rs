@@ -152,6 +152,25 @@ async fn errors_panics_nans_and_time_outs_fail_their_genomes_alone() {
     assert_eq!(best(&outcome).fitness, 9.0);
 }
 
+#[tokio::test]
+async fn an_infeasible_genome_is_tried_once_ranks_last_and_is_no_failure() {
+    for (direction, worst) in [("maximize", f64::NEG_INFINITY), ("minimize", f64::INFINITY)] {
+        let rest = format!(
+            "direction = '{direction}'\ngenome = {{ kind = 'integers', length = 1, min = 0, max = 9 }}
+            [algorithm]\npopulation = 3\ninitial = [[0], [1], [5]]\n[stop]\ngenerations = 0"
+        );
+        let outcome = evolve(1, &rest, move |genome, _, _| match genome.integers()?[0] {
+            0 => Ok(Score::infeasible()),
+            1 => Ok(Score::new(worst).solved(true)),
+            gene => Ok(Score::new(gene as f64)),
+        })
+        .await;
+        assert_eq!(best(&outcome).fitness, 5.0);
+        assert_eq!((outcome.runs[0].failures, outcome.runs[0].solved_at), (0, None));
+        assert_eq!(outcome.usage.retries, 0);
+    }
+}
+
 /// Each simulation's genome, seed and fitness, in order on one slot.
 type Calls = Vec<(Value, u64, f64)>;
 

@@ -6,7 +6,8 @@ use evoherd_proto::dial::Target;
 use evoherd_proto::v1::work_request::Message as Request;
 use evoherd_proto::v1::work_response::Message as Response;
 use evoherd_proto::v1::worker_service_client::WorkerServiceClient;
-use evoherd_proto::{HEARTBEAT, RECEIPT_BYTES, SILENCE, WORK_MESSAGE_BYTES, v1};
+use evoherd_proto::{HEARTBEAT, RECEIPT_BYTES, SILENCE, Traffic, WORK_MESSAGE_BYTES, v1};
+use prost::Message;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 use tokio_stream::wrappers::ReceiverStream;
@@ -19,6 +20,8 @@ use crate::slots::Slots;
 /// How long started work may take to finish once the worker is leaving.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(6);
 const TICK: Duration = Duration::from_millis(500);
+/// A long Hello gets the time that it takes at this many bytes a second.
+const SLOWEST_LINK: usize = 16 << 10;
 
 pub(crate) enum Ending {
     Left,
@@ -28,7 +31,8 @@ pub(crate) enum Ending {
 pub(crate) struct Session {
     inbound: Streaming<v1::WorkResponse>,
     outbound: mpsc::Sender<v1::WorkRequest>,
-    welcome: v1::Welcome,
+    traffic: Traffic,
+    keeps_held: bool,
     definitions: Definitions,
     /// The id of the last batch that has arrived, or 0.
     last_received: u64,
@@ -41,9 +45,12 @@ impl Session {
         // Room for a receipt and an answer to each batch, and for the answers that are sent again.
         let capacity = 2 * Slots::capacity(hello.slots) + hello.held.len();
         let (outbound, requests) = mpsc::channel(capacity);
+        let patience = SILENCE + Duration::from_secs((hello.encoded_len() / SLOWEST_LINK) as u64);
         send(&outbound, Request::Hello(hello))?;
-        let mut client = WorkerServiceClient::new(target.connection())
-            .max_decoding_message_size(WORK_MESSAGE_BYTES);
+        let connection = target.connection();
+        let traffic = connection.traffic();
+        let mut client =
+            WorkerServiceClient::new(connection).max_decoding_message_size(WORK_MESSAGE_BYTES);
         let greet = async {
             let mut inbound = client.work(ReceiverStream::new(requests)).await?.into_inner();
             match inbound.message().await?.and_then(|response| response.message) {
@@ -51,9 +58,16 @@ impl Session {
                 _ => Err(Status::unavailable("the coordinator sent no welcome")),
             }
         };
-        let (inbound, welcome) = timeout(SILENCE, greet).await.map_err(|_| silent())??;
-        let definitions = Definitions::default();
-        Ok(Self { inbound, outbound, welcome, definitions, last_received: 0, unreceipted: 0 })
+        let (inbound, welcome) = timeout(patience, greet).await.map_err(|_| silent())??;
+        Ok(Self {
+            inbound,
+            outbound,
+            traffic,
+            keeps_held: welcome.keeps_held,
+            definitions: Definitions::default(),
+            last_received: 0,
+            unreceipted: 0,
+        })
     }
 
     pub(crate) async fn serve(
@@ -81,7 +95,7 @@ impl Session {
         hand: &mut Hand<'_>,
         idle_exit: Option<Duration>,
     ) -> Result<(), Status> {
-        if !self.welcome.keeps_held {
+        if !self.keeps_held {
             hand.give_up();
         }
         hand.attach().into_iter().try_for_each(|answer| send(&self.outbound, answer))?;
@@ -99,7 +113,6 @@ impl Session {
                     }
                 }
                 response = self.inbound.message() => {
-                    hand.age_answers(std::mem::take(&mut quiet));
                     let response = response?.ok_or_else(|| Status::unavailable("the coordinator ended the stream"))?;
                     self.handle(response, hand)?;
                 }
@@ -110,7 +123,9 @@ impl Session {
                 }
                 _ = ticks.tick() => {
                     quiet += TICK;
-                    if quiet >= SILENCE {
+                    if self.traffic.take() {
+                        hand.age_answers(std::mem::take(&mut quiet));
+                    } else if quiet >= SILENCE {
                         return Err(silent());
                     }
                     if last_heartbeat.elapsed() >= HEARTBEAT - TICK {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use evoherd_proto::{FRAME_BYTES, WINDOW_BYTES};
+use evoherd_proto::{FRAME_BYTES, Traffic, UPLOAD_WINDOW_BYTES};
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
@@ -24,8 +24,12 @@ use crate::Tls;
 
 const MOST_CONNECTIONS: usize = 20_000;
 const MOST_STREAMS: u32 = 256;
-/// How long a peer gets for a handshake, a first request, or the answer to a ping.
+/// How long a peer gets for a handshake or a first request, and may be quiet before it is pinged.
 const PEER_TIMEOUT: Duration = Duration::from_secs(20);
+/// On a slow link, a ping waits behind a whole window of a download.
+const PING_TIMEOUT: Duration = Duration::from_secs(300);
+/// A proxy carries many peers' calls on one connection.
+const CONNECTION_WINDOW_BYTES: u32 = 8 * UPLOAD_WINDOW_BYTES;
 /// How long open calls get to end once the coordinator stops.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
 
@@ -111,7 +115,10 @@ async fn serve_connection(
     let service = hyper::service::service_fn(move |mut request: http::Request<Incoming>| {
         on_request.cancel();
         request.extensions_mut().insert(peer);
-        server.clone().answer(request.map(Body::new))
+        let traffic = Traffic::default();
+        request.extensions_mut().insert(traffic.clone());
+        let watch = |body| Body::new(traffic.watch(tonic::body::Body::new(body)));
+        server.clone().answer(request.map(watch))
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());
     builder.http1().timer(TokioTimer::new()).header_read_timeout(PEER_TIMEOUT);
@@ -119,10 +126,10 @@ async fn serve_connection(
         .http2()
         .timer(TokioTimer::new())
         .keep_alive_interval(PEER_TIMEOUT)
-        .keep_alive_timeout(PEER_TIMEOUT)
+        .keep_alive_timeout(PING_TIMEOUT)
         .max_concurrent_streams(MOST_STREAMS)
-        .initial_stream_window_size(WINDOW_BYTES)
-        .initial_connection_window_size(WINDOW_BYTES)
+        .initial_stream_window_size(UPLOAD_WINDOW_BYTES)
+        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
         .max_frame_size(FRAME_BYTES);
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), service));
     tokio::select! {

@@ -1,18 +1,23 @@
 //! The service that workers call: one task for each stream.
 
 use std::net::SocketAddr;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
 
 use evoherd_proto::v1::work_request::Message;
 use evoherd_proto::v1::worker_service_server::WorkerService;
 use evoherd_proto::v1::{self, work_response};
-use evoherd_proto::{HEARTBEAT, PROTOCOL_VERSION, SILENCE};
+use evoherd_proto::{HEARTBEAT, PROTOCOL_VERSION, SILENCE, Traffic};
 use tokio::sync::mpsc;
-use tokio_stream::wrappers::ReceiverStream;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming};
 
 use crate::dispatch::WorkerId;
 use crate::engine::{Applicant, Engine, Stream};
+
+/// A worker of the first release takes only a whole message as a sign of life.
+const FILE_PIECE_BYTES: usize = 32 << 10;
 
 type Outbound = mpsc::Sender<Result<v1::WorkResponse, Status>>;
 
@@ -20,7 +25,7 @@ pub(super) struct Workers(pub(super) Engine);
 
 #[tonic::async_trait]
 impl WorkerService for Workers {
-    type WorkStream = ReceiverStream<Result<v1::WorkResponse, Status>>;
+    type WorkStream = Responses;
 
     async fn work(
         &self,
@@ -28,11 +33,12 @@ impl WorkerService for Workers {
     ) -> Result<Response<Self::WorkStream>, Status> {
         let address =
             request.extensions().get::<SocketAddr>().map(ToString::to_string).unwrap_or_default();
+        let traffic = request.extensions().get::<Traffic>().cloned().unwrap_or_default();
         let mut inbound = request.into_inner();
-        let hello = receive_hello(&mut inbound).await?;
+        let hello = receive_hello(&mut inbound, &traffic).await?;
         let applicant = Applicant::new(hello, address).map_err(Status::invalid_argument)?;
         // Room for each slot's batches and their withdrawal, and for the pieces of large files.
-        let (outbound, responses) = mpsc::channel(8 * applicant.slots as usize + 512);
+        let (outbound, queue) = mpsc::channel(8 * applicant.slots as usize + 512);
         let dismissed = CancellationToken::new();
         let stream =
             Stream { outbound: outbound.clone(), _connected: dismissed.clone().drop_guard() };
@@ -48,14 +54,47 @@ impl WorkerService for Workers {
             }
             engine.leave(id).await;
         });
-        Ok(Response::new(ReceiverStream::new(responses)))
+        Ok(Response::new(Responses { queue, rest_of_chunk: None }))
     }
 }
 
-async fn receive_hello(inbound: &mut Streaming<v1::WorkRequest>) -> Result<v1::Hello, Status> {
-    let first = tokio::time::timeout(SILENCE, inbound.message())
-        .await
-        .map_err(|_| Status::unavailable("no Hello came"))??;
+/// What is queued for a worker, with files cut into small pieces.
+pub(super) struct Responses {
+    queue: mpsc::Receiver<Result<v1::WorkResponse, Status>>,
+    rest_of_chunk: Option<v1::FileChunk>,
+}
+
+impl tokio_stream::Stream for Responses {
+    type Item = Result<v1::WorkResponse, Status>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        use work_response::Message::FileChunk;
+        let mut chunk = match self.rest_of_chunk.take() {
+            Some(rest) => rest,
+            None => match ready!(self.queue.poll_recv(context)) {
+                Some(Ok(v1::WorkResponse { message: Some(FileChunk(chunk)) })) => chunk,
+                other => return Poll::Ready(other),
+            },
+        };
+        if chunk.data.len() > FILE_PIECE_BYTES {
+            let data = chunk.data.split_off(FILE_PIECE_BYTES);
+            self.rest_of_chunk = Some(v1::FileChunk { hash: chunk.hash.clone(), data });
+        }
+        Poll::Ready(Some(Ok(FileChunk(chunk).into())))
+    }
+}
+
+async fn receive_hello(
+    inbound: &mut Streaming<v1::WorkRequest>,
+    traffic: &Traffic,
+) -> Result<v1::Hello, Status> {
+    let first = loop {
+        match timeout(SILENCE, inbound.message()).await {
+            Ok(first) => break first?,
+            Err(_) if traffic.take() => {}
+            Err(_) => return Err(Status::unavailable("no Hello came")),
+        }
+    };
     match first.and_then(|request| request.message) {
         Some(Message::Hello(hello)) if hello.protocol_version == PROTOCOL_VERSION => Ok(hello),
         Some(Message::Hello(hello)) => Err(Status::failed_precondition(format!(
@@ -81,7 +120,7 @@ async fn forward_messages(
 
 /// Heartbeats start here, so that a busy engine delays none. Ends when the stream does.
 async fn send_heartbeats(outbound: &Outbound) {
-    while tokio::time::timeout(HEARTBEAT, outbound.closed()).await.is_err() {
+    while timeout(HEARTBEAT, outbound.closed()).await.is_err() {
         let _ = outbound
             .try_send(Ok(work_response::Message::Heartbeat(v1::Heartbeat::default()).into()));
     }

@@ -41,6 +41,19 @@ fn only_failure(outcome: &Value) -> &str {
 }
 
 #[test]
+fn eval_says_that_a_genome_is_infeasible_and_does_not_fail() {
+    let sandbox = game(
+        r#"[ $gene = 13 ] && echo '{"feasible": false}' && continue; [ $gene = 2 ] && gene=-Infinity"#,
+    );
+    let eval = format!("eval game.toml [1] [2] [13] {OFFER}");
+    sandbox.run(&eval).expect(0).prints("[2]: infeasible\n[13]: infeasible");
+    let lines = sandbox.run(&format!("{eval} --json")).expect(0).json_lines();
+    let answers =
+        Vec::from_iter(lines.iter().map(|line| json!([line["fitness"], line["feasible"]])));
+    assert_eq!(answers, [json!([1.0, true]), json!([null, false]), json!([null, false])]);
+}
+
+#[test]
 fn a_crashing_candidate_is_set_aside_with_its_error_output() {
     let sandbox = game("[ $gene = 13 ] && echo 'bad luck' >&2 && echo try >>tries && exit 7");
     let outcome = sandbox.json(&format!("run game.toml --slots 1 {OFFER}"));

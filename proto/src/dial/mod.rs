@@ -1,31 +1,35 @@
 //! Reaching a coordinator, as a client or a worker.
 
+mod connection;
+mod socket;
+
 use std::error::Error;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use tonic::metadata::AsciiMetadataValue;
-use tonic::service::Interceptor;
-use tonic::service::interceptor::InterceptedService;
-use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Uri};
-use tonic::{Request, Status};
+use http::HeaderValue;
+use tonic::Status;
+use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Uri};
 
-use crate::{FRAME_BYTES, HEARTBEAT, SILENCE, WINDOW_BYTES};
+use crate::{DOWNLOAD_WINDOW_BYTES, FRAME_BYTES, HEARTBEAT};
+pub use connection::Connection;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-
-/// A connection that sends the token with every call.
-pub type Connection = InterceptedService<Channel, Bearer>;
+/// The answer to a ping may wait behind a large message, so the socket judges silence instead.
+const PING_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
+/// What tonic says of a stream that ends in the middle of a message.
+const CUT_SHORT: &str = "Unexpected EOF decoding stream";
 
 /// A coordinator's address, and what it takes to be let in.
 #[derive(Clone)]
 pub struct Target {
     url: String,
     endpoint: Endpoint,
-    bearer: Bearer,
+    bearer: Option<HeaderValue>,
+    /// Set once gRPC has been spoken at this address.
+    has_answered: Arc<AtomicBool>,
 }
-
-#[derive(Clone)]
-pub struct Bearer(Option<AsciiMetadataValue>);
 
 #[derive(Debug, thiserror::Error)]
 pub enum TargetError {
@@ -65,11 +69,11 @@ impl Target {
         let uri: Uri = url.parse().map_err(|_| TargetError::Address(address.to_owned()))?;
         let endpoint = Endpoint::from(uri.clone())
             .connect_timeout(CONNECT_TIMEOUT)
-            .tcp_nodelay(true)
             .http2_keep_alive_interval(HEARTBEAT)
-            .keep_alive_timeout(SILENCE - HEARTBEAT)
-            .initial_stream_window_size(WINDOW_BYTES)
-            .initial_connection_window_size(WINDOW_BYTES)
+            .keep_alive_while_idle(true)
+            .keep_alive_timeout(PING_TIMEOUT)
+            .initial_stream_window_size(DOWNLOAD_WINDOW_BYTES)
+            .initial_connection_window_size(DOWNLOAD_WINDOW_BYTES)
             .max_frame_size(FRAME_BYTES);
         let endpoint = match (uri.scheme_str(), authority) {
             (Some("http"), None) => endpoint,
@@ -84,11 +88,11 @@ impl Target {
                 .map_err(|error| TargetError::Tls(root_cause(&error)))?,
             _ => return Err(TargetError::Address(url)),
         };
-        let header = token
+        let bearer = token
             .map(|token| format!("Bearer {token}").parse())
             .transpose()
             .map_err(|_| TargetError::Token)?;
-        Ok(Self { url, endpoint, bearer: Bearer(header) })
+        Ok(Self { url, endpoint, bearer, has_answered: Arc::default() })
     }
 
     pub fn url(&self) -> &str {
@@ -97,16 +101,8 @@ impl Target {
 
     /// A connection that dials at its first call, and again after a break.
     pub fn connection(&self) -> Connection {
-        InterceptedService::new(self.endpoint.connect_lazy(), self.bearer.clone())
-    }
-}
-
-impl Interceptor for Bearer {
-    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
-        if let Some(header) = &self.0 {
-            request.metadata_mut().insert("authorization", header.clone());
-        }
-        Ok(request)
+        let channel = self.endpoint.connect_with_connector_lazy(tower::service_fn(socket::connect));
+        Connection::new(channel, self.bearer.clone(), self.has_answered.clone())
     }
 }
 
@@ -114,6 +110,7 @@ impl Interceptor for Bearer {
 pub fn is_transient(status: &Status) -> bool {
     // Only a status that our own transport made has a source. Its code is often `Unknown`.
     status.source().is_some()
+        || (status.code() == tonic::Code::Internal && status.message().starts_with(CUT_SHORT))
         || matches!(
             status.code(),
             tonic::Code::Unavailable | tonic::Code::Unknown | tonic::Code::Cancelled
