@@ -13,8 +13,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming};
 
-use crate::dispatch::WorkerId;
-use crate::engine::{Applicant, Engine, Stream};
+use crate::engine::{Applicant, Engine, Stream, StreamId};
 
 /// A worker of the first release takes only a whole message as a sign of life.
 const FILE_PIECE_BYTES: usize = 32 << 10;
@@ -38,7 +37,7 @@ impl WorkerService for Workers {
         let hello = receive_hello(&mut inbound, &traffic).await?;
         let applicant = Applicant::new(hello, address).map_err(Status::invalid_argument)?;
         // Room for each slot's batches and their withdrawal, and for the pieces of large files.
-        let (outbound, queue) = mpsc::channel(8 * applicant.slots as usize + 512);
+        let (outbound, queue) = mpsc::channel(8 * applicant.greeting.slots + 512);
         let dismissed = CancellationToken::new();
         let stream =
             Stream { outbound: outbound.clone(), _connected: dismissed.clone().drop_guard() };
@@ -107,7 +106,7 @@ async fn receive_hello(
 
 async fn forward_messages(
     engine: &Engine,
-    id: WorkerId,
+    id: StreamId,
     inbound: &mut Streaming<v1::WorkRequest>,
 ) -> Result<(), Status> {
     while let Some(request) = inbound.message().await? {
