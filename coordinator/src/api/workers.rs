@@ -9,11 +9,11 @@ use evoherd_proto::v1::worker_service_server::WorkerService;
 use evoherd_proto::v1::{self, work_response};
 use evoherd_proto::{HEARTBEAT, PROTOCOL_VERSION, SILENCE, Traffic};
 use tokio::sync::mpsc;
-use tokio::time::timeout;
+use tokio::time::{MissedTickBehavior, interval, timeout};
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming};
 
-use crate::engine::{Applicant, Engine, Stream, StreamId};
+use crate::engine::{Applicant, Engine, Heard, Stream, StreamId};
 
 /// A worker of the first release takes only a whole message as a sign of life.
 const FILE_PIECE_BYTES: usize = 32 << 10;
@@ -35,9 +35,10 @@ impl WorkerService for Workers {
         let traffic = request.extensions().get::<Traffic>().cloned().unwrap_or_default();
         let mut inbound = request.into_inner();
         let hello = receive_hello(&mut inbound, &traffic).await?;
+        let held = hello.held.len();
         let applicant = Applicant::new(hello, address).map_err(Status::invalid_argument)?;
-        // Room for each slot's batches and their withdrawal, and for the pieces of large files.
-        let (outbound, queue) = mpsc::channel(8 * applicant.greeting.slots + 512);
+        // Room for each slot's batches, for withdrawing those and the held ones, and for large files.
+        let (outbound, queue) = mpsc::channel(8 * applicant.greeting.slots + held + 512);
         let dismissed = CancellationToken::new();
         let stream =
             Stream { outbound: outbound.clone(), _connected: dismissed.clone().drop_guard() };
@@ -45,7 +46,7 @@ impl WorkerService for Workers {
         let engine = self.0.clone();
         tokio::spawn(async move {
             tokio::select! {
-                forwarded = forward_messages(&engine, id, &mut inbound) => if let Err(status) = forwarded {
+                forwarded = forward_messages(&engine, id, &mut inbound, &traffic) => if let Err(status) = forwarded {
                     let _ = outbound.try_send(Err(status));
                 },
                 () = send_heartbeats(&outbound) => {}
@@ -108,13 +109,28 @@ async fn forward_messages(
     engine: &Engine,
     id: StreamId,
     inbound: &mut Streaming<v1::WorkRequest>,
+    traffic: &Traffic,
 ) -> Result<(), Status> {
-    while let Some(request) = inbound.message().await? {
-        // A kind of message from a later release is passed over.
-        let Some(message) = request.message else { continue };
-        engine.hear(id, message.try_into().map_err(Status::invalid_argument)?).await?;
+    let mut looks = interval(HEARTBEAT);
+    looks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let mut heard_any = true;
+    loop {
+        tokio::select! {
+            request = inbound.message() => {
+                let Some(request) = request? else { return Ok(()) };
+                // A kind of message from a later release is passed over.
+                let Some(message) = request.message else { continue };
+                heard_any = true;
+                engine.hear(id, message.try_into().map_err(Status::invalid_argument)?).await?;
+            }
+            _ = looks.tick() => {
+                if traffic.take() && !heard_any {
+                    engine.hear(id, Heard::Sending).await?;
+                }
+                heard_any = false;
+            }
+        }
     }
-    Ok(())
 }
 
 /// Heartbeats start here, so that a busy engine delays none. Ends when the stream does.

@@ -71,6 +71,14 @@ impl Dispatcher {
         }
     }
 
+    /// The worker is alive, but cannot say what it holds until a large message has passed.
+    pub(crate) fn handle_sending(&mut self, id: WorkerId, now: Time) {
+        if let Some(worker) = self.workers.get_mut(&id) {
+            worker.heard_at = now;
+            worker.leases.iter_mut().for_each(|lease| lease.renewed_at = now);
+        }
+    }
+
     pub(crate) fn handle_drain(&mut self, id: WorkerId) {
         if let Some(worker) = self.workers.get_mut(&id).filter(|worker| !worker.draining) {
             worker.draining = true;

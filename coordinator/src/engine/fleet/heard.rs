@@ -24,6 +24,8 @@ pub(crate) struct Applicant {
 pub(crate) enum Heard {
     Heartbeat { held: BTreeSet<BatchId>, last_received: BatchId },
     Received(BatchId),
+    /// A large message is arriving, and the worker's heartbeats wait behind it.
+    Sending,
     Scores(Scores),
     Returned(BatchId),
     Drain,

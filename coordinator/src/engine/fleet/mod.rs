@@ -181,6 +181,7 @@ impl Fleet {
                 self.dispatcher.handle_heartbeat(id, &held, last_received, now);
             }
             Heard::Received(batch) => self.dispatcher.handle_receipt(id, batch, now),
+            Heard::Sending => self.dispatcher.handle_sending(id, now),
             Heard::Returned(batch) => self.dispatcher.handle_returned(id, batch, now),
             Heard::Drain => self.dispatcher.handle_drain(id),
             Heard::Scores(scores) => {
