@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use evoherd_coordinator::{Coordinator, Frontend, Mode, Settings};
 use evoherd_proto::dial::Target;
 use evoherd_shared::experiment::{Plan, Requirement, Source};
+use evoherd_shared::status::{ExperimentRef, State};
 use tempfile::TempDir;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
@@ -20,6 +21,8 @@ use crate::{Error, Evaluator, Experiment, Outcome, Submission, Worker};
 
 pub(crate) const FREE_PORT: &str = "127.0.0.1:0";
 const MOST_WORKERS: u32 = 1000;
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(300);
+const BETWEEN_OUTAGE_CHECKS: Duration = Duration::from_millis(250);
 
 #[cfg(feature = "dashboard")]
 const FRONTEND: Option<Frontend> = Some(evoherd_dashboard::FRONTEND);
@@ -68,6 +71,7 @@ pub struct LocalClusterBuilder {
     pub(crate) worker: Worker,
     data: Option<PathBuf>,
     listen: Option<String>,
+    patience: Duration,
     pub(crate) embedded: bool,
     pub(crate) allow_anonymous: bool,
     pub(crate) allow_hosts: Vec<String>,
@@ -127,6 +131,11 @@ impl LocalClusterBuilder {
         Self { worker: self.worker.token(token), ..self }
     }
 
+    /// How long [`LocalCluster::run`] waits while every worker is sick: 300 s by default.
+    pub fn patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
     /// Starts the coordinator and the workers.
     pub async fn start(mut self) -> Result<LocalCluster, Error> {
         if self.workers > MOST_WORKERS {
@@ -148,6 +157,7 @@ impl LocalClusterBuilder {
         let mut settings = Settings::new(folder, mode);
         settings.listen = self.listen.clone().unwrap_or_else(|| FREE_PORT.to_owned());
         settings.token = self.worker.token.clone();
+        settings.patience = self.patience;
         settings.allow_anonymous = self.allow_anonymous;
         settings.allow_hosts = self.allow_hosts.clone();
         let (coordinator, client) = start_with_client(settings).await?;
@@ -186,6 +196,7 @@ impl LocalCluster {
             worker: Worker::new(""),
             data: None,
             listen: None,
+            patience: DEFAULT_PATIENCE,
             embedded: false,
             allow_anonymous: false,
             allow_hosts: Vec::new(),
@@ -201,13 +212,47 @@ impl LocalCluster {
     ///
     /// An evaluator that the workers do not offer is an error at once, unless the cluster was built
     /// for others to join: with no workers, or with an address to listen on.
+    ///
+    /// If every worker fails whatever the genome for the builder's
+    /// [`patience`](LocalClusterBuilder::patience), the experiment is paused, and
+    /// [`Outcome::message`] says why.
     pub async fn run(&self, experiment: Experiment) -> Result<Outcome, Error> {
         let (source, plan) = load(experiment).await?;
         self.builder.require_all(&plan)?;
-        Submission::new(&self.client, &source).await?.wait().await
+        let submission = Submission::new(&self.client, &source).await?;
+        let cause = tokio::select! {
+            outcome = submission.wait() => return outcome,
+            cause = self.lasting_outage(submission.id()) => cause?,
+        };
+        // It may have ended meanwhile, which refuses the pause and is no error.
+        let paused = submission.pause().await;
+        let mut outcome = submission.outcome().await?;
+        if outcome.state.is_active() {
+            paused?;
+        } else if outcome.state == State::Paused {
+            outcome.message = cause;
+        }
+        Ok(outcome)
     }
 
-    /// Starts an experiment, which waits until some worker can score it.
+    /// Gives the cause, once the experiment has waited for a well worker for the whole patience.
+    async fn lasting_outage(&self, id: u64) -> Result<String, Error> {
+        let mut since = None;
+        loop {
+            tokio::time::sleep(BETWEEN_OUTAGE_CHECKS).await;
+            let progress = self.client.progress(ExperimentRef::Id(id)).await?;
+            let is_outage = progress.state == State::Waiting
+                && (self.client.workers().await?.iter())
+                    .any(|worker| worker.sick.iter().any(|sickness| sickness.experiment == id));
+            if !is_outage {
+                since = None;
+            } else if since.get_or_insert_with(Instant::now).elapsed() >= self.builder.patience {
+                return Ok(progress.message);
+            }
+        }
+    }
+
+    /// Starts an experiment, which waits for as long as no well worker can score it.
     pub async fn submit(&self, experiment: Experiment) -> Result<Submission, Error> {
         Submission::new(&self.client, &load(experiment).await?.0).await
     }

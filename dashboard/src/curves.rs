@@ -1,6 +1,7 @@
 //! Histories thinned for a chart, at a cost that grows with neither runs nor generations.
 
 use evoherd_coordinator::results::{GenerationFigures, Results, ResultsError, RunId, quartiles};
+use evoherd_shared::problems::Direction;
 
 /// The most generations that one curve shows.
 const POINTS: u64 = 160;
@@ -12,6 +13,7 @@ const MOST_ROWS: u64 = 1_500_000;
 pub(super) struct Curves {
     generations: Vec<u64>,
     runs: Vec<History>,
+    direction: Direction,
     /// Whether runs were left out to save time.
     pub(super) is_sample: bool,
 }
@@ -50,16 +52,23 @@ impl Curves {
             let rows = results.history_at(*run, &generations)?;
             Ok(History { rows, last_best: details.final_best })
         });
-        Ok(Self { runs: runs.collect::<Result<_, ResultsError>>()?, generations, is_sample })
+        let runs = runs.collect::<Result<_, ResultsError>>()?;
+        let direction = results.plan().problem_of(variant).direction;
+        Ok(Self { runs, generations, direction, is_sample })
     }
 
     pub(super) fn runs(&self) -> usize {
         self.runs.len()
     }
 
-    /// The quartiles of the best so far. A run that stopped early keeps its best.
+    /// The quartiles of the best so far. A run that stopped early keeps its best, and one with
+    /// nothing feasible ranks last.
     pub(super) fn best_so_far(&self) -> Vec<(u64, [f64; 3])> {
-        self.band(|run, point| run.rows.get(point).map(|row| row.best_so_far).or(run.last_best))
+        let last = self.direction.merit(f64::NEG_INFINITY);
+        self.band(|run, point| {
+            let best = run.rows.get(point).map(|row| row.best_so_far).or(run.last_best)?;
+            Some(if best.is_nan() { last } else { best })
+        })
     }
 
     /// The quartiles of a figure of the population.
@@ -67,15 +76,20 @@ impl Curves {
         self.band(|run, point| run.rows.get(point).map(figure))
     }
 
-    /// The quartiles of `value` at each generation. They end where half of the runs have no value,
-    /// as the few that go on are not typical.
+    /// The quartiles of `value` at each generation. There are none where most runs have no value, as
+    /// the few others are not typical, nor where the median is infinite. An infinite edge is drawn
+    /// at the furthest value that there is.
     fn band(&self, value: impl Fn(&History, usize) -> Option<f64>) -> Vec<(u64, [f64; 3])> {
         let at = |(point, &generation)| {
             let values = self.runs.iter().filter_map(|run| value(run, point));
-            let values: Vec<_> = values.filter(|value| value.is_finite()).collect();
-            Some((generation, quartiles(&values).filter(|_| 2 * values.len() >= self.runs.len())?))
+            let values: Vec<_> = values.filter(|value| !value.is_nan()).collect();
+            let [lower, median, upper] =
+                quartiles(&values).filter(|_| 2 * values.len() >= self.runs.len())?;
+            let finite = || values.iter().copied().filter(|value| value.is_finite());
+            let (least, most) = (finite().reduce(f64::min)?, finite().reduce(f64::max)?);
+            median.is_finite().then_some((generation, [lower.max(least), median, upper.min(most)]))
         };
-        self.generations.iter().enumerate().map_while(at).collect()
+        self.generations.iter().enumerate().filter_map(at).collect()
     }
 }
 
@@ -101,27 +115,43 @@ mod tests {
         }
     }
 
+    fn history(values: &[f64], last_best: Option<f64>) -> History {
+        let row = |&value: &f64| GenerationFigures {
+            evaluations: 0,
+            failures: 0,
+            best_so_far: value,
+            best: value,
+            mean: value,
+            worst: value,
+            spread: 0.0,
+            diversity: 0.0,
+        };
+        History { rows: values.iter().map(row).collect(), last_best }
+    }
+
+    #[test]
+    fn a_curve_starts_once_most_runs_have_something_feasible_and_the_rest_rank_last() {
+        let none = f64::NAN;
+        let runs = [[none, 1.0, 1.0], [none, none, 3.0], [none; 3]].map(|row| history(&row, None));
+        let (generations, direction) = (vec![0, 1, 2], Direction::Minimize);
+        let curves = Curves { generations, runs: runs.into(), direction, is_sample: false };
+        assert_eq!(curves.best_so_far(), [(2, [2.0, 3.0, 3.0])]);
+        assert_eq!(curves.of(|row| row.mean), [(2, [1.5, 2.0, 2.5])]);
+    }
+
     #[test]
     fn a_run_that_stopped_early_keeps_its_best_but_has_no_population() {
-        let history = |values: &[f64], last_best| {
-            let row = |&value: &f64| GenerationFigures {
-                evaluations: 0,
-                failures: 0,
-                best_so_far: value,
-                best: value,
-                mean: value,
-                worst: value,
-                spread: 0.0,
-                diversity: 0.0,
-            };
-            History { rows: values.iter().map(row).collect(), last_best }
-        };
         let runs = vec![
             history(&[9.0], Some(9.0)),
             history(&[1.0, 2.0], None),
             history(&[3.0, 4.0, 5.0], None),
         ];
-        let curves = Curves { generations: vec![0, 1, 2], runs, is_sample: false };
+        let curves = Curves {
+            generations: vec![0, 1, 2],
+            runs,
+            direction: Direction::Maximize,
+            is_sample: false,
+        };
         let best = [(0, [2.0, 3.0, 6.0]), (1, [3.0, 4.0, 6.5]), (2, [6.0, 7.0, 8.0])];
         assert_eq!(curves.best_so_far(), best);
         assert_eq!(curves.of(|row| row.mean), [(0, [2.0, 3.0, 6.0]), (1, [2.5, 3.0, 3.5])]);

@@ -59,6 +59,7 @@ fn content(results: &Results) -> Result<Markup, ResultsError> {
     Ok(html! {
         div.heading { (experiment::heading(progress)) }
         (experiment::status(progress))
+        (details::warnings(&outcome.warnings))
         div.columns {
             @for (number, analysis) in (1..).zip(&analyses) {
                 (analysis.best_so_far(&format!("-{number}"), ""))
@@ -69,6 +70,7 @@ fn content(results: &Results) -> Result<Markup, ResultsError> {
         (card("comparison", "Comparison", cut, comparison::variants(plan, &outcome, &listed, |_| None)))
         (comparison::overall(&outcome))
         (details::failures(plan, &outcome, progress.failures, false))
+        (details::failed_tries(&progress.failure_causes))
         @for (number, analysis) in (1..).zip(&analyses) {
             div.columns {
                 (analysis.mean(&format!("-{number}"), SHORT))

@@ -20,6 +20,8 @@ pub struct Outcome {
     pub state: State,
     /// Why it waits, is paused or has failed. Otherwise empty.
     pub message: String,
+    /// What may make these results less than they seem.
+    pub warnings: Vec<String>,
     /// The coordinator's release.
     pub version: String,
     /// The experiment with every value resolved.
@@ -46,6 +48,7 @@ pub fn with_runs(outcome: &Outcome, runs: impl Serialize) -> impl Serialize {
         name: &'a str,
         state: &'a State,
         message: &'a str,
+        warnings: &'a [String],
         version: &'a str,
         settings: &'a Value,
         summary: &'a [Summary],
@@ -61,6 +64,7 @@ pub fn with_runs(outcome: &Outcome, runs: impl Serialize) -> impl Serialize {
         name,
         state,
         message,
+        warnings,
         version,
         settings,
         summary,
@@ -75,6 +79,7 @@ pub fn with_runs(outcome: &Outcome, runs: impl Serialize) -> impl Serialize {
         name,
         state,
         message,
+        warnings,
         version,
         settings,
         summary,
@@ -105,29 +110,57 @@ pub struct RunOutcome {
     pub evaluations: u64,
     /// Evaluations that failed.
     pub failures: u64,
+    /// Evaluations whose genome the simulator called no good. They are not failures.
+    pub infeasible: u64,
     /// The first generation that held a solution.
     pub solved_at: Option<u64>,
     /// A hash of every generation's genomes and fitness, as 32 hexadecimal digits. It is empty
     /// until generation 0 has been scored.
     pub digest: String,
-    /// Its best individual, once it has one.
+    /// Its best individual, once it has a feasible one.
     pub best: Option<Best>,
+    /// The fittest solving individual of generation `solved_at`, which need not be `best`.
+    pub solution: Option<Best>,
     /// Why it failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
 
-/// A run's best individual.
+/// A run's best individual, or its solution.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Best {
     /// The genome, as `algorithm.initial` and `evoherd eval` take it.
     pub genome: Value,
-    /// Its fitness. For a noisy problem, this is the mean on fresh seeds.
+    /// Its fitness.
     pub fitness: f64,
     /// The generation that it was found in.
     pub generation: u64,
+    /// For a noisy problem, whether `fitness` is a mean on fresh seeds. If not, it is the score
+    /// that got it chosen, and may be luck.
+    pub retested: Option<bool>,
+    /// On how many of those fresh seeds it failed or was infeasible. `fitness` leaves them out.
+    pub unscored_samples: u32,
+}
+
+impl Best {
+    /// What a reader must know of `fitness`, in words that can follow the number.
+    #[doc(hidden)]
+    pub fn qualification(&self) -> Option<String> {
+        Some(match (self.retested?, self.unscored_samples) {
+            (true, 0) => "on fresh seeds".to_owned(),
+            (true, unscored) => format!("on fresh seeds, but no score on {unscored} of them"),
+            (false, 0) => "not retested, so it may be luck".to_owned(),
+            (false, _) => "as drawn, but no score on any fresh seed".to_owned(),
+        })
+    }
+
+    /// Whether `fitness` may flatter it.
+    #[doc(hidden)]
+    pub fn is_doubtful(&self) -> bool {
+        self.retested == Some(false) || self.unscored_samples > 0
+    }
 }
 
 /// The finished runs of one variant.
@@ -141,9 +174,9 @@ pub struct Summary {
     pub runs: u64,
     /// How many found a solution.
     pub solved: u64,
-    /// The median of their best fitness.
+    /// The median of their best fitness, unless it falls on an `unscored` run.
     pub median: Option<f64>,
-    /// The lower and upper quartiles of their best fitness.
+    /// The lower and upper quartiles of their best fitness, unless one falls on such a run.
     pub quartiles: Option<[f64; 2]>,
     /// The best of their best fitness.
     pub best: Option<f64>,
@@ -163,6 +196,9 @@ pub struct Summary {
     pub comparison: Option<Comparison>,
     /// Runs that failed, and are in no figure.
     pub failed: u64,
+    /// Finished runs that rank last: they found nothing feasible, or their noisy champion has no
+    /// score on some of its fresh seeds.
+    pub unscored: u64,
 }
 
 /// A paired rank test against the leader.
@@ -212,7 +248,7 @@ pub struct Champion {
     pub description: String,
 }
 
-/// An evaluation that failed three times.
+/// An evaluation that failed three times on workers that were well.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]

@@ -338,3 +338,36 @@ fn a_sweep_of_a_key_that_no_variant_reads_is_refused() {
     let selections = "sweep.algorithm.selection=['roulette', 'tournament']";
     assert_eq!(plan(ONEMAX, &[selections, sizes]).runs(), 4);
 }
+
+#[test]
+fn a_key_that_no_variant_reads_gets_a_warning() {
+    let reals = CUSTOM.replace("'bits',", "'reals', min = 0, max = 1,");
+    let check = |overrides: &str, expected: &[&str]| {
+        let warnings = plan(&reals, &Vec::from_iter(overrides.split_whitespace())).warnings;
+        assert_eq!(warnings.len(), expected.len(), "{overrides}: {warnings:?}");
+        for (warning, words) in warnings.iter().zip(expected) {
+            assert!(warning.contains(words), "{overrides}: {warning}");
+        }
+    };
+    let rates = "sweep.algorithm.mutation_rate=[0.0,0.2]";
+    check("", &[]);
+    check(
+        &format!("algorithm.kind=random {rates}"),
+        &["algorithm.mutation_rate is swept, but does nothing: it needs `kind = \"ga\"`"],
+    );
+    check(&format!("sweep.algorithm.kind=['ga','random'] {rates}"), &[]);
+    check("algorithm.mutation_scale=0.3", &["mutation_scale does nothing: it needs `gaussian`"]);
+    check(&format!("algorithm.mutation_scale=0.3 algorithm.mutation=gaussian {rates}"), &[]);
+    check("algorithm.selection=rank algorithm.tournament_size=2", &["needs `tournament`"]);
+    check("algorithm.mutation_rate=0 algorithm.mutation=reset", &["`mutation_rate` above 0"]);
+    check(
+        "algorithm.crossover_rate=0 sweep.algorithm.crossover=['sbx','blend']",
+        &["algorithm.crossover is swept"],
+    );
+    check("algorithm.survivors=99 algorithm.crossover_rate=0.5", &["`elites` and `survivors`"]);
+    check("sweep.algorithm=[{kind='random',elites=3},{kind='ga'}]", &["elites is swept"]);
+
+    let profiles = "sweep.algorithm.profile=['published','tuned']";
+    check(profiles, &["algorithm.profile is swept"]);
+    assert_eq!(plan("[problem]\nkind = 'car'", &[profiles]).warnings, [""; 0]);
+}

@@ -55,7 +55,8 @@ pub(super) struct PlaceFlags {
     #[command(flatten)]
     #[serde(flatten)]
     credentials: CredentialFlags,
-    /// How long to keep trying after losing the coordinator [default: 300]
+    /// How long to wait for a lost coordinator, or in an embedded cluster for a well worker
+    /// [default: 300]
     #[arg(long, value_name = "SECONDS")]
     patience: Option<u32>,
 }

@@ -10,6 +10,8 @@ use super::interrupt::TIME_TO_STOP;
 use super::output::{self, note};
 use super::place::{Need, Place, quoted};
 use super::settings::Settings;
+use super::show::remarks::Remarks;
+use super::show::words::hang;
 use super::{Context, Exit, show, sockets};
 use crate::client::{Client, Download, Text};
 use crate::{Error, LocalCluster, LocalClusterBuilder};
@@ -20,6 +22,14 @@ pub(super) enum Start {
 }
 
 impl Start {
+    /// Says what is known to be doubtful once the experiment has been accepted.
+    fn warn(&self, progress: &Progress, remarks: &Remarks) {
+        if let Self::Submit(loaded) = self {
+            remarks.say_warnings(&loaded.1.warnings);
+        }
+        remarks.say(progress);
+    }
+
     async fn send(&self, client: &Client) -> Result<Progress, Error> {
         match self {
             Self::Submit(loaded) => client.submit(&loaded.0).await,
@@ -55,16 +65,18 @@ pub(super) async fn start(
         )));
     }
     let progress = place.ask(Need::Change, async |client| start.send(client).await).await?;
-    match (flags.detach, flags.json) {
-        (true, true) => drop(output::json(&progress)?),
-        (true, false) => {
-            let _ = output::lines(progress.id)?;
-            note(format_args!("Follow it with: {}", place.command("wait", progress.id)));
-        }
-        (false, _) => {
-            note(format_args!("Experiment {} ({})", progress.id, progress.name));
-            return wait(context, place, ExperimentRef::Id(progress.id), flags.json).await;
-        }
+    let remarks = Remarks::default();
+    if !flags.detach {
+        note(format_args!("Experiment {} ({})", progress.id, progress.name));
+        start.warn(&progress, &remarks);
+        return wait(context, place, ExperimentRef::Id(progress.id), flags.json, &remarks).await;
+    }
+    start.warn(&progress, &remarks);
+    if flags.json {
+        let _ = output::json(&progress)?;
+    } else {
+        let _ = output::lines(progress.id)?;
+        note(format_args!("Follow it with: {}", place.command("wait", progress.id)));
     }
     Ok(Exit::Done)
 }
@@ -75,12 +87,13 @@ pub(super) async fn wait(
     place: &Place<'_>,
     experiment: ExperimentRef,
     json: bool,
+    remarks: &Remarks,
 ) -> Result<Exit, Error> {
     let (printer, watched) = (Printer::new(json), std::cell::Cell::new(experiment));
     let following = place.ask_about(experiment, Need::Read, async |client, id| {
         watched.set(ExperimentRef::Id(id));
-        let progress = show::progress::watch(client, id).await?;
-        printer.print(client, place, id).await.map(|()| progress)
+        let progress = show::progress::watch(client, id, remarks).await?;
+        printer.print(client, place, id, &[]).await.map(|()| progress)
     });
     match context.interrupt.catch(TIME_TO_STOP).run_until_cancelled(following).await {
         Some(progress) => {
@@ -117,11 +130,12 @@ async fn embed(
         let (client, progress) = (&cluster.client, start.send(&cluster.client).await?);
         let Progress { id, name, .. } = &progress;
         note(format_args!("Experiment {id} ({name}), dashboard at {}/", cluster.url()));
-        let resume = resume_command(place, *id, flags);
-        match interrupt.run_until_cancelled(show::progress::watch(client, *id)).await {
+        let (resume, remarks) = (resume_command(place, *id, flags), Remarks::default());
+        start.warn(&progress, &remarks);
+        match interrupt.run_until_cancelled(show::progress::watch(client, *id, &remarks)).await {
             Some(progress) => {
                 let progress = progress?;
-                Printer::new(flags.json).print(client, place, *id).await?;
+                Printer::new(flags.json).print(client, place, *id, &[]).await?;
                 Ok((conclude(&progress, &resume), None))
             }
             None => Ok::<_, Error>((Exit::Interrupted, Some(resume))),
@@ -139,8 +153,10 @@ async fn embed(
 }
 
 fn builder(settings: &Settings) -> Result<LocalClusterBuilder, Error> {
-    let mut builder =
-        LocalCluster::builder().workers(settings.workers.unwrap_or(1)).data(settings.folder());
+    let mut builder = LocalCluster::builder()
+        .workers(settings.workers.unwrap_or(1))
+        .data(settings.folder())
+        .patience(settings.patience());
     if let Some(slots) = settings.slots {
         builder = builder.slots(slots);
     }
@@ -201,13 +217,12 @@ fn resume_command(place: &Place<'_>, id: u64, flags: &FollowFlags) -> String {
 /// Says why an experiment did not finish, if it did not.
 fn conclude(progress: &Progress, resume: &str) -> Exit {
     let Progress { id, state, message, .. } = progress;
-    let cause = if message.is_empty() { String::new() } else { format!(": {message}") };
+    let cause = if message.is_empty() { String::new() } else { format!(": {}", hang(message)) };
     match state {
         State::Finished => return Exit::Done,
-        State::Failed if progress.runs_ended == progress.runs => note(format_args!(
-            "Experiment {id} failed{cause}\nA run that has failed is final: mend the cause, and run the experiment again."
+        State::Failed => note(format_args!(
+            "Experiment {id} failed{cause}\nMend the cause, and try the failed runs again with: {resume}"
         )),
-        State::Failed => note(format_args!("Experiment {id} failed{cause}")),
         State::Paused => {
             note(format_args!("Experiment {id} is paused{cause}\nGo on with: {resume}"))
         }
@@ -226,17 +241,24 @@ impl Printer {
         Self { json: json.then(|| Download::new(output::data)) }
     }
 
+    /// `causes` are those of failed tries that the user has not been told of.
     pub(super) async fn print(
         &self,
         client: &Client,
         place: &Place<'_>,
         id: u64,
+        causes: &[String],
     ) -> Result<(), Error> {
         match &self.json {
-            Some(download) => client.download(id, Text::Outcome, download).await,
+            Some(download) => {
+                client.download(id, Text::Outcome, download).await?;
+                // They differ between executions, so the JSON does not hold them.
+                Remarks::default().say_causes(causes);
+                Ok(())
+            }
             None => {
                 let export = place.command("export", id);
-                output::lines(show::outcome::describe(&client.outcome(id).await?, &export))
+                output::lines(show::outcome::describe(&client.outcome(id).await?, causes, &export))
                     .map(drop)
             }
         }

@@ -1,6 +1,7 @@
 //! The cluster as users meet it: in this process through the library, and as real processes.
 
 mod access;
+mod blame;
 mod commands;
 #[cfg(feature = "dashboard")]
 mod dashboard;

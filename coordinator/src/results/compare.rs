@@ -3,7 +3,7 @@
 use evoherd_shared::experiment::Plan;
 use evoherd_shared::outcome::{Comparison, Overall};
 
-use super::standings::Standings;
+use super::standings::{Quality, Standings};
 use super::variants_by_problem;
 use crate::statistics::{SignedRank, holm, quartiles, ranks, signed_rank};
 
@@ -17,9 +17,12 @@ pub(super) fn within_problem(
 ) -> Vec<(usize, Comparison)> {
     // Medians often tie at the optimum, and then the mean tells who gets there more often.
     let standing = |&variant: &usize| {
-        let merits = standings.merits(variant);
-        let mean: f64 = merits.iter().map(|merit| merit / merits.len() as f64).sum();
-        Some((variant, (quartiles(&merits)?[1], mean)))
+        let runs = standings.qualities(variant);
+        let median = quartiles(&Vec::from_iter(runs.iter().map(|run| run.summarised())))?[1];
+        let mean = |of: fn(&Quality) -> f64| {
+            runs.iter().map(|run| of(run) / runs.len() as f64).sum::<f64>()
+        };
+        Some((variant, (median, -mean(|run| run.shortfall), mean(|run| run.merit))))
     };
     let entrants: Vec<_> = variants.iter().filter_map(standing).collect();
     let leader = entrants.iter().reduce(|held, next| if next.1 > held.1 { next } else { held });
@@ -27,7 +30,9 @@ pub(super) fn within_problem(
     let entrants: Vec<_> = entrants.into_iter().map(|(variant, _)| variant).collect();
     let comparisons = against_leader(&entrants, leader, |variant| {
         let pairs = standings.of(variant).iter().zip(standings.of(leader));
-        pairs.filter_map(|(own, leader)| Some((*own)?.merit - (*leader)?.merit)).collect()
+        pairs
+            .filter_map(|(own, leader)| Some((*own)?.quality.lead_over((*leader)?.quality)))
+            .collect()
     });
     entrants.into_iter().zip(comparisons).collect()
 }
@@ -42,8 +47,8 @@ pub(super) fn over_problems(plan: &Plan, standings: &Standings) -> Vec<Overall> 
     let mut contests = Vec::new();
     for (problem, variants) in groups.iter().enumerate() {
         contests.extend((0..plan.seeds.len()).filter_map(|seed| {
-            let losses = variants.iter().map(|&variant| Some(-standings.of(variant)[seed]?.merit));
-            Some(Contest { problem, seed, ranks: ranks(&losses.collect::<Option<Vec<_>>>()?) })
+            let runs = variants.iter().map(|&variant| Some(standings.of(variant)[seed]?.quality));
+            Some(Contest { problem, seed, ranks: best_first(&runs.collect::<Option<Vec<_>>>()?) })
         }));
     }
     if first.len() < 2 || contests.is_empty() {
@@ -88,6 +93,14 @@ struct Contest {
     seed: usize,
     /// The rank of each algorithm, from 1 for the best.
     ranks: Vec<f64>,
+}
+
+/// Each run's rank, from 1 for the best.
+fn best_first(runs: &[Quality]) -> Vec<f64> {
+    let mut sorted = runs.to_vec();
+    sorted.sort_by(|a, b| b.compare(a));
+    let beaten_by = |run| sorted.partition_point(|other| other.compare(run).is_gt()) as f64;
+    ranks(&Vec::from_iter(runs.iter().map(beaten_by)))
 }
 
 /// `differences` gives an entrant's lead over the leader in each of their pairs.

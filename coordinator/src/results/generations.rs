@@ -6,6 +6,7 @@ use std::io;
 use std::ops::{ControlFlow, RangeInclusive};
 
 use evoherd_search::Generation;
+use evoherd_shared::scores::Status;
 
 use super::{GenerationFigures, Results, ResultsError, RunId};
 use crate::store::{Individuals, Kept};
@@ -31,7 +32,11 @@ impl Population {
         self.stored.population.genome(index, self.stride)
     }
 
-    /// An individual's fitness, or NaN if its evaluation failed.
+    pub fn is_infeasible(&self, index: usize) -> bool {
+        self.stored.population.scores.row(index).status == Status::Infeasible
+    }
+
+    /// An individual's fitness, or NaN if it failed or is infeasible.
     pub fn fitness(&self, index: usize) -> f64 {
         self.stored.population.scores.row(index).values[0]
     }

@@ -6,12 +6,14 @@
 mod compare;
 mod export;
 mod generations;
+mod revision;
 mod runs;
 mod standings;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod views;
+mod warnings;
 
 use std::cell::{OnceCell, RefCell};
 use std::io::{self, BufWriter, Write};
@@ -97,6 +99,7 @@ impl Results {
         };
         let problem = problems::build(table, files)
             .map_err(|error| StoreError::Damaged(format!("a problem cannot be built: {error}")))?;
+        let problem = revision::guard(problem, &self.plan.problems[index]);
         self.built.replace(Some((index, problem.clone())));
         Ok(problem)
     }
@@ -109,6 +112,7 @@ impl Results {
         outcome.name.clone_from(&self.plan.name);
         outcome.state = self.progress.state;
         outcome.message.clone_from(&self.progress.message);
+        outcome.warnings = self.warnings(&standings)?;
         outcome.version = env!("CARGO_PKG_VERSION").to_owned();
         outcome.settings = self.plan.settings();
         outcome.summary = summary::summarise(&self.plan, &standings);

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use evoherd_shared::outcome::{Best, RunOutcome};
+use evoherd_shared::problems::Problem;
 use evoherd_shared::status::State;
 use serde::ser::{Error as _, Serialize, SerializeSeq, Serializer};
 use serde_json::{Map, Value};
@@ -96,7 +97,8 @@ impl Results {
             && let Some(key) = keys.next()
         {
             let record = self.reader.run(self.progress.id, key)?;
-            bytes += record.tally.best.as_ref().map_or(0, |best| best.genome.len());
+            let kept = record.tally.best.iter().chain(&record.tally.solution);
+            bytes += kept.map(|each| each.genome.len()).sum::<usize>();
             window.push((key, record));
         }
         window.sort_by_key(|(key, _)| self.plan.variants[key.variant as usize].problem);
@@ -134,10 +136,11 @@ impl Results {
         outcome.generations = tally.generations.saturating_sub(1);
         outcome.evaluations = tally.evaluations;
         outcome.failures = tally.failures;
+        outcome.infeasible = tally.infeasible;
         outcome.solved_at = tally.solved_at.map(|at| at.generation);
         outcome.message.clone_from(&record.message);
         if outcome.state == State::Failed {
-            // A broken evaluator fails an embedded experiment, and its runs with it.
+            // The first release failed an embedded experiment whose evaluator was broken.
             outcome.message.get_or_insert_with(|| self.progress.message.clone());
         }
         if tally.generations > 0 {
@@ -145,10 +148,8 @@ impl Results {
         }
         if let Some(stored) = &tally.best {
             let problem = self.problem(self.plan.variants[variant].problem)?;
-            let best = outcome.best.insert(Best::default());
-            best.genome = problem.write_genome(&stored.genome);
-            best.fitness = stored.reported();
-            best.generation = stored.generation;
+            outcome.best = Some(individual(&*problem, stored));
+            outcome.solution = tally.solution.as_ref().map(|stored| individual(&*problem, stored));
             if measured {
                 measures = problem.measures(&stored.genome);
             }
@@ -156,4 +157,14 @@ impl Results {
         let evaluations_to_solve = tally.solved_at.map(|at| at.evaluations);
         Ok(DecodedRun { variant, outcome, evaluations_to_solve, measures })
     }
+}
+
+fn individual(problem: &dyn Problem, stored: &evoherd_search::Best) -> Best {
+    let mut best = Best::default();
+    best.genome = problem.write_genome(&stored.genome);
+    best.fitness = stored.reported();
+    best.generation = stored.generation;
+    best.retested = problem.noise().map(|_| stored.retested.is_some());
+    best.unscored_samples = stored.unscored_samples;
+    best
 }

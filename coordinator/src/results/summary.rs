@@ -23,7 +23,8 @@ fn figures(plan: &Plan, standings: &Standings, variant: usize) -> Summary {
     // `merit` only flips the sign or not, so applying it to a merit gives the fitness back.
     let turn = |value| problem.direction.merit(value);
     let finishes = || standings.of(variant).iter().flatten();
-    let fitness: Vec<_> = finishes().map(|finish| turn(finish.merit)).collect();
+    let merits = || finishes().map(|finish| finish.quality.summarised());
+    let fitness: Vec<_> = merits().map(turn).collect();
     let (runs, solved) = (fitness.len(), finishes().filter(|finish| finish.solved).count());
     let time_to_solve = |time: fn(&Finish) -> u64| {
         let times = finishes().map(|finish| (time(finish) as f64, finish.solved));
@@ -35,16 +36,21 @@ fn figures(plan: &Plan, standings: &Standings, variant: usize) -> Summary {
     summary.runs = runs as u64;
     summary.solved = solved as u64;
     summary.failed = standings.failed[variant];
+    summary.unscored = merits().filter(|merit| merit.is_infinite()).count() as u64;
     summary.optimum = problem.optimum;
     if let Some([lower, median, upper]) = quartiles(&fitness) {
-        summary.median = Some(median);
-        summary.quartiles = Some([lower, upper]);
-        summary.best = finishes().map(|finish| finish.merit).reduce(f64::max).map(turn);
+        // A figure that falls on an unscored run is infinite, and is not reported.
+        summary.median = median.is_finite().then_some(median);
+        summary.quartiles = (lower.is_finite() && upper.is_finite()).then_some([lower, upper]);
+        summary.best = merits().filter(|merit| merit.is_finite()).reduce(f64::max).map(turn);
         summary.solved_share = Some(solved as f64 / runs as f64);
         summary.solved_interval = Some(wilson(solved, runs));
         summary.generations_to_solve = time_to_solve(|finish| finish.generation);
         summary.evaluations_to_solve = time_to_solve(|finish| finish.evaluations);
-        summary.gap = problem.optimum.map(|optimum| turn(optimum) - turn(median));
+        summary.gap = problem
+            .optimum
+            .zip(summary.median)
+            .map(|(optimum, median)| turn(optimum) - turn(median));
     }
     summary
 }

@@ -40,15 +40,6 @@ pub struct RunChampion {
     /// The fitness that it had in its generation.
     pub fitness: f64,
     pub generation: u64,
-    /// For a noisy problem, its mean fitness on fresh seeds.
-    pub retested: Option<f64>,
-}
-
-impl RunChampion {
-    /// The fitness that results report.
-    pub fn reported_fitness(&self) -> f64 {
-        self.retested.unwrap_or(self.fitness)
-    }
 }
 
 /// Where a run's time went, in seconds over all its generations. Queue, wire and simulation are
@@ -63,7 +54,8 @@ pub struct TimeSpent {
     pub store: f64,
 }
 
-/// One generation in a few numbers. They leave out failed evaluations, and are NaN if all failed.
+/// One generation in a few numbers. They leave out failed and infeasible evaluations, and are NaN
+/// if that leaves none.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct GenerationFigures {
     /// The run's evaluations up to the end of this generation.
@@ -92,7 +84,6 @@ impl Results {
                 genome: best.genome,
                 fitness: best.fitness,
                 generation: best.generation,
-                retested: best.retested,
             }),
             time: TimeSpent {
                 breeding: timing.breeding,

@@ -17,6 +17,7 @@ pub(crate) const VARIANTS_ON_A_CHART: usize = SERIES.len();
 pub(super) const TALL: u32 = 800;
 pub(crate) const SHORT: u32 = 600;
 pub(super) const NOTHING_YET: &str = "No generation has been scored yet.";
+const TOO_FEW_FEASIBLE: &str = "Too few runs have found anything feasible to give a median.";
 
 /// What a chart's x axis shows in place of generations.
 #[derive(Clone, Copy, Deserialize, Serialize)]
@@ -94,7 +95,9 @@ impl<'a> Analysis<'a> {
         let start = if self.skips_start { ends.fold(0.0, f64::max) / 10.0 } else { 0.0 };
         lines.iter_mut().for_each(|line| line.points.retain(|(x, _)| *x >= start));
         let x = if self.x.is_some() { "evaluations" } else { "generation" };
-        lines::chart(Axes { x, y, from_zero, height }, &lines).ok_or(NOTHING_YET)
+        let has_runs = self.variants.iter().any(|(_, curves)| curves.runs() > 0);
+        let why_empty = if has_runs { TOO_FEW_FEASIBLE } else { NOTHING_YET };
+        lines::chart(Axes { x, y, from_zero, height }, &lines).ok_or(why_empty)
     }
 
     /// Says which runs the curves are of.

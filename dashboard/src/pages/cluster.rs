@@ -19,6 +19,7 @@ use crate::{DashboardState, PageError, query, text};
 
 const WORKERS_ON_A_PAGE: usize = 20;
 const EXPERIMENTS_SHOWN: usize = 5;
+const SICKNESSES_SHOWN: usize = 5;
 /// The throughput is the mean of this many samples.
 const RECENT_SAMPLES: usize = 5;
 
@@ -32,7 +33,7 @@ pub(crate) async fn page(
     }
     let (State(dashboard), view) = (shared, query::<View>(&uri)?);
     let engine = &dashboard.engine;
-    let (cluster, mut experiments, workers, timeline) = tokio::try_join!(
+    let (cluster, mut experiments, mut workers, timeline) = tokio::try_join!(
         engine.cluster(),
         engine.experiments(),
         engine.workers(),
@@ -49,10 +50,13 @@ pub(crate) async fn page(
         };
         experiments.sort_by_key(|each| Reverse((each.state.is_active(), each.id)));
         experiments.truncate(EXPERIMENTS_SHOWN);
+        // A sick worker must not hide on a later page.
+        workers.sort_by_key(|worker| worker.sick.is_empty());
+        let sick = workers.partition_point(|worker| !worker.sick.is_empty()) as u64;
         let worker_list = worker_list(&workers, view.page, &join);
         Ok(html! {
             h1 { "Cluster" }
-            (tiles(&cluster, &samples))
+            (tiles(&cluster, sick, &samples))
             (card("experiments", "Experiments", all, experiments::list(&experiments, &run)))
             @if workers.is_empty() { (&worker_list) }
             (batches(timeline, view.page))
@@ -64,7 +68,7 @@ pub(crate) async fn page(
     Ok(dashboard.page(Section::Cluster, "Cluster", content))
 }
 
-fn tiles(cluster: &Cluster, samples: &[Sample]) -> Markup {
+fn tiles(cluster: &Cluster, sick: u64, samples: &[Sample]) -> Markup {
     let (totals, recent) =
         (&cluster.totals, &samples[samples.len().saturating_sub(RECENT_SAMPLES)..]);
     let rate = |of: fn(&Sample) -> f64| {
@@ -78,8 +82,10 @@ fn tiles(cluster: &Cluster, samples: &[Sample]) -> Markup {
     let hits = text::percent(share(totals.cache_hits, totals.evaluations).min(1.0));
     html! {
         dl.tiles #figures {
-            (tile("Workers", text::count(cluster.workers),
-                format!("{} lost", text::count(totals.lost_workers))))
+            (tile("Workers", text::count(cluster.workers), html! {
+                @if sick > 0 { a.bad href="#workers" { (text::count(sick)) " sick" } ", " }
+                (text::count(totals.lost_workers)) " lost"
+            }))
             (tile("Slots in use", slots, meter(share(cluster.busy_slots, cluster.slots), "Slots in use")))
             (tile("Evaluations a second", rate(|sample| sample.evaluations),
                 rate(|sample| sample.simulations) + " simulated"))
@@ -148,8 +154,13 @@ fn worker_list(workers: &[WorkerStatus], page: Option<usize>, join: &str) -> Mar
                 td.words {
                     bdi { (text::line(&worker.name, 80)) }
                     @if worker.draining { " " span.badge.paused { "draining" } }
-                    @for (name, cause) in worker.broken.iter().take(5) {
-                        div.note.bad { (name) " is broken: " (text::line(cause, 400)) }
+                    @if !worker.sick.is_empty() { " " span.badge.failed { "sick" } }
+                    @for sickness in worker.sick.iter().take(SICKNESSES_SHOWN) {
+                        div.note.bad {
+                            bdi { (text::line(&sickness.problem, 80)) } " in "
+                            a href={ "/experiments/" (sickness.experiment) } { "experiment " (sickness.experiment) }
+                            ": " (text::line(&sickness.cause, 400))
+                        }
                     }
                 }
                 td { (worker.address) }

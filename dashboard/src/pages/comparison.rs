@@ -46,6 +46,7 @@ pub(crate) fn variants(
                 td.number {
                     (text::count(summary.runs)) " / " (text::count(plan.seeds.len() as u64))
                     @if summary.failed > 0 { span.bad { ", " (text::count(summary.failed)) " failed" } }
+                    @if summary.unscored > 0 { span.bad { ", " (text::count(summary.unscored)) " unscored" } }
                 }
                 td.number { b { (text::figure(summary.median)) } }
                 td.number { @match summary.quartiles {
@@ -71,6 +72,12 @@ pub(crate) fn variants(
     };
     html! {
         (table(&headings, rows))
+        @if summaries().any(|(_, summary)| summary.unscored > 0) {
+            p.note {
+                "An unscored run found nothing feasible, or its champion has no score on some fresh "
+                "seeds. It ranks last, and a figure that falls on it is left out."
+            }
+        }
         @if is_compared {
             p.note {
                 "Best fitness of the finished runs. Each variant is tested against the leader of its "

@@ -1,8 +1,8 @@
-//! The champion, the failures and the settings.
+//! The warnings, the champion, the failures and the settings.
 
 use evoherd_coordinator::results::{Results, ResultsError, RunId};
-use evoherd_shared::experiment::Plan;
-use evoherd_shared::outcome::Outcome;
+use evoherd_shared::experiment::{Plan, plain};
+use evoherd_shared::outcome::{Best, Outcome, RunOutcome};
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
@@ -27,32 +27,70 @@ pub(crate) fn run_name(plan: &Plan, run: RunId) -> String {
     }
 }
 
-/// A run's best individual, decoded. `origin` says which run it is from.
+pub(crate) fn warnings(warnings: &[String]) -> Markup {
+    html! {
+        @if !warnings.is_empty() {
+            div.notice.warnings #warnings { @for warning in warnings { p { b { "Warning: " } (warning) } } }
+        }
+    }
+}
+
+/// A run's best individual, decoded, and its solution if that is another genome. `origin` says
+/// which run it is from.
 pub(crate) fn champion(
     results: &Results,
     run: RunId,
     origin: Markup,
 ) -> Result<Markup, ResultsError> {
-    let Some(best) = results.run_details(run)?.champion else {
+    let outcome = results.run(run)?;
+    let (Some(best), Some(packed)) = (outcome.best, results.run_details(run)?.champion) else {
         return Ok(html! {});
     };
     let problem = results.problem_of(run)?;
-    let (genome, description) =
-        (problem.write_genome(&best.genome), problem.describe(&best.genome, 0));
-    let for_eval = genome.as_str().map_or_else(|| genome.to_string(), str::to_owned);
-    let meaning =
-        if genome.is_object() { genome } else { rounded(problem.details(&best.genome, 0)) };
+    let description = problem.describe(&packed.genome, 0);
+    let meaning = match &best.genome {
+        named @ Value::Object(_) => named.clone(),
+        _ => rounded(problem.details(&packed.genome, 0)),
+    };
     let content = html! {
-        p {
-            "Fitness " b { (text::figure(best.reported_fitness())) }
-            @if best.retested.is_some() { " on fresh seeds" }
-            ", found in generation " (text::count(best.generation)) "."
-        }
-        pre.genome { (text::line(&for_eval, 4000)) }
+        (individual("Fitness", &best))
         (facts(&meaning))
         @if !description.is_empty() { pre { (description) } }
+        @if let Some(solution) = outcome.solution.filter(|solution| solution.genome != best.genome) {
+            h3 #solution { "Solution" }
+            (individual("Another genome first solved the problem. Fitness", &solution))
+        }
     };
     Ok(card("champion", "Champion", origin, content))
+}
+
+fn individual(opening: &str, best: &Best) -> Markup {
+    html! {
+        p {
+            (opening) " " b { (text::figure(best.fitness)) }
+            @if let Some(words) = best.qualification() { " " span.bad[best.is_doubtful()] { "(" (words) ")" } }
+            ", found in generation " (text::count(best.generation)) "."
+        }
+        pre.genome { (text::line(&plain(&best.genome), 4000)) }
+    }
+}
+
+/// A run's best fitness, for a table or a tile.
+pub(super) fn best_fitness(run: &RunOutcome) -> Markup {
+    html! {
+        @match &run.best {
+            Some(best) => {
+                (text::figure(best.fitness))
+                @if best.unscored_samples > 0 {
+                    " " span.badge.failed { (text::counted(best.unscored_samples.into(), "unscored sample")) }
+                } @else if best.is_doubtful() {
+                    " " span.badge.paused { "not retested" }
+                }
+            }
+            None if run.infeasible > 0 => span.badge.paused { "nothing feasible" },
+            None => (text::NONE),
+        }
+    }
 }
 
 fn rounded(mut details: Value) -> Value {
@@ -91,6 +129,14 @@ pub(crate) fn failures(plan: &Plan, outcome: &Outcome, total: u64, has_links: bo
     let shown = failures.len() as u64;
     let cut = html! { @if total > shown { span.note { "the first " (shown) " of " (text::count(total)) } } };
     html! { @if shown > 0 { (card("failures", "Failures", cut, content)) } }
+}
+
+/// The first failed try of each cause. A try may fail through no fault of its genome.
+pub(crate) fn failed_tries(causes: &[String]) -> Markup {
+    let content = html! { @for cause in causes { div.failure { pre { (cause) } } } };
+    let note =
+        html! { span.note { "the first of each cause, whether or not a genome was to blame" } };
+    html! { @if !causes.is_empty() { (card("failed-tries", "Failed tries", note, content)) } }
 }
 
 /// What all variants share, and then what differs among those that are `shown`.

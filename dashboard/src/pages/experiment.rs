@@ -102,7 +102,7 @@ pub(crate) fn status(progress: &Progress) -> Markup {
             (tile("Simulations", compact(usage.simulations),
                 format!("cache hits: {}", compact(usage.cache_hits))))
             (tile("Failures", error_count(failures),
-                format!("retries: {}", text::count(usage.retries))))
+                format!("retries: {}, witnesses: {}", text::count(usage.retries), text::count(usage.witnesses))))
         }
     }
 }
@@ -184,6 +184,7 @@ fn stored(results: &Results, view: View) -> Result<Markup, ResultsError> {
         None => None,
     };
     Ok(html! {
+        (details::warnings(&outcome.warnings))
         div.columns #lead {
             (analysis.best_so_far("", html! { (pages("")) (parts) (x_axes) }))
             @match &replay {
@@ -194,6 +195,7 @@ fn stored(results: &Results, view: View) -> Result<Markup, ResultsError> {
         (card("comparison", "Comparison", tools, comparison::variants(plan, &outcome, shown, runs_of)))
         (comparison::overall(&outcome))
         (details::failures(plan, &outcome, results.progress().failures, true))
+        (details::failed_tries(&results.progress().failure_causes))
         div.columns #population {
             @if replay.is_some() { (analysis.mean("", SHORT)) }
             (analysis.diversity(""))
@@ -215,22 +217,27 @@ fn champion(results: &Results, outcome: &Outcome) -> Result<Markup, ResultsError
 fn runs(results: &Results, view: View) -> Result<Markup, ResultsError> {
     let (id, plan) = (results.progress().id, results.plan());
     let pager = Pager::new(view.runs, RUNS_ON_A_PAGE, plan.runs());
+    let keys = pager.range().map(|index| details::key_of(plan, index));
+    let shown = keys.map(|key| Ok((key, results.run(key)?)));
+    let shown = shown.collect::<Result<Vec<_>, ResultsError>>()?;
+    let has_infeasible = shown.iter().any(|(_, outcome)| outcome.infeasible > 0);
     let rows = html! {
-        @for key in pager.range().map(|index| details::key_of(plan, index)) {
-            @let outcome = results.run(key)?;
+        @for (key, outcome) in shown {
             tr id={ "run-" (key.variant) "-" (key.seed) } {
                 td.words { a href=(run::address(id, key)) { (details::run_name(plan, key)) } }
                 td { (badge(outcome.state)) }
-                td.number { (text::figure(outcome.best.as_ref().map(|best| best.fitness))) }
+                td.number { (details::best_fitness(&outcome)) }
                 td.number { (text::count(outcome.generations)) }
                 td.number { (outcome.solved_at.map_or(text::NONE.to_owned(), text::count)) }
                 td.number.bad[outcome.failures > 0] { (text::count(outcome.failures)) }
+                @if has_infeasible { td.number { (text::count(outcome.infeasible)) } }
                 td { @if let Some(best) = &outcome.best { code { (text::value(&best.genome, 32)) } } }
             }
         }
     };
-    let headings =
-        ["Run", "State", "#Best fitness", "#Generations", "#Solved at", "#Failures", "Best genome"];
+    let mut headings =
+        vec!["Run", "State", "#Best fitness", "#Generations", "#Solved at", "#Failures"];
+    headings.extend(has_infeasible.then_some("#Infeasible").into_iter().chain(["Best genome"]));
     let tools = html! {
         @if plan.record == Record::Lineage { (super::lineage::downloads(id)) }
         (pager.links("runs", |page| View { runs: Some(page), ..view }.address("runs")))

@@ -75,7 +75,7 @@ impl Family<'_> {
         let Some(before) = self.generations.get(back + 1) else { return Vec::new() };
         let parents = children.iter().flat_map(|child| self.generations[back].parents(*child));
         let mut parents = Vec::from_iter(parents.map(|parent| *parent as usize));
-        // `max` puts a failed evaluation last.
+        // `max` puts a failed or infeasible one last.
         let merit = |index: usize| {
             self.problem.direction().merit(before.fitness(index)).max(f64::NEG_INFINITY)
         };
@@ -124,7 +124,11 @@ impl Family<'_> {
             @for &(population, index) in alike.filter_map(<[_]>::last).take(MOST_STEPS) {
                 tr {
                     td.number { (text::count(population.generation())) }
-                    td.number { (text::figure(population.fitness(index))) }
+                    td.number { @match population.fitness(index) {
+                        _ if population.is_infeasible(index) => "infeasible",
+                        fitness if fitness.is_nan() => "failed",
+                        fitness => (text::figure(fitness)),
+                    } }
                     td { (population.origin(index)) @if population.is_mutated(index) { ", mutated" } }
                     td { code { (text::value(&self.problem.write_genome(population.genome(index)), 28)) } }
                 }

@@ -60,6 +60,7 @@ fn stored(results: &Results, run: RunId) -> Result<Markup, ResultsError> {
         }
         @if let Some(message) = &outcome.message { p.notice #message { (message) } }
         (tiles(&outcome))
+        (details::warnings(&results.warnings_of(run)?))
         div.columns #lead {
             (figure(("history", "History"), "", fitness(&history), &thinning))
             @if let Some(player) = replay::player(results, run, &[run])? {
@@ -103,14 +104,15 @@ fn tiles(run: &RunOutcome) -> Markup {
         run.best.as_ref().map(|best| format!("from generation {}", text::count(best.generation)));
     let solved =
         run.solved_at.map(|generation| format!("in generation {}", text::count(generation)));
+    let infeasible = (run.infeasible > 0).then(|| text::count(run.infeasible) + " infeasible");
     let (head, tail) = run.digest.split_at(run.digest.len().min(8));
     html! {
         dl.tiles #figures {
-            (tile("Best fitness", text::figure(run.best.as_ref().map(|best| best.fitness)),
+            (tile("Best fitness", details::best_fitness(run),
                 found.unwrap_or_default()))
             (tile("Solved", if solved.is_some() { "yes" } else { "no" }, solved.unwrap_or_default()))
             (tile("Generations", text::count(run.generations), rule.unwrap_or_default()))
-            (tile("Evaluations", text::count(run.evaluations), ""))
+            (tile("Evaluations", text::count(run.evaluations), infeasible.unwrap_or_default()))
             (tile("Failures", error_count(run.failures), ""))
             (tile("Digest", if head.is_empty() { text::NONE } else { head }, tail))
         }
@@ -129,7 +131,7 @@ fn fitness(history: &[(f64, GenerationFigures)]) -> Result<Markup, &'static str>
         ),
     ];
     let axes = Axes { x: "generation", y: "fitness", from_zero: false, height: 860 };
-    lines::chart(axes, &lines).ok_or(NOTHING_YET)
+    lines::chart(axes, &lines).ok_or(why_empty(history))
 }
 
 fn diversity(history: &[(f64, GenerationFigures)]) -> Result<Markup, &'static str> {
@@ -137,5 +139,9 @@ fn diversity(history: &[(f64, GenerationFigures)]) -> Result<Markup, &'static st
     let line =
         Line::plain("mean distance to the generation's best, from 0 to 1", SERIES[2], points);
     let axes = Axes { x: "generation", y: "diversity", from_zero: true, height: 500 };
-    lines::chart(axes, &[line]).ok_or(NOTHING_YET)
+    lines::chart(axes, &[line]).ok_or(why_empty(history))
+}
+
+fn why_empty(history: &[(f64, GenerationFigures)]) -> &'static str {
+    if history.is_empty() { NOTHING_YET } else { "Every individual was infeasible, or failed." }
 }

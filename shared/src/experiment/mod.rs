@@ -142,6 +142,7 @@ impl Source {
         let variants = Vec::from_iter(variants.into_iter().flatten());
         resolve::check_swept(&variants).map_err(|error| draft.fault(0, error))?;
         Ok(Plan {
+            warnings: resolve::idle_keys(&draft.top.algorithm, &variants),
             name: draft.name,
             seeds: draft.seeds,
             record: draft.top.record,

@@ -22,6 +22,9 @@ pub struct Plan {
     pub sweep: Map<String, Value>,
     pub problems: Vec<PlannedProblem>,
     pub variants: Vec<Variant>,
+    /// The keys that were given and do nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

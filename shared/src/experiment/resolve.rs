@@ -1,13 +1,17 @@
 //! Filling in and checking the name, the seeds, `[algorithm]` and `[stop]`.
 
+mod idle;
+
 use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Variant, plain};
-use crate::algorithm::{Algorithm, Crossover, MethodId, Mutation, Profile, Seeding, Selection};
+pub(super) use idle::{check_swept, idle_keys};
+
+use super::plain;
+use crate::algorithm::{Algorithm, Crossover, MethodId, Mutation, Profile, Seeding};
 use crate::genome::bits;
 use crate::limits::{self, MIB};
 use crate::problems::Problem;
@@ -229,28 +233,4 @@ fn overlay<T: Serialize + DeserializeOwned>(usual: &T, given: &Value) -> Result<
         merged[key] = value.clone();
     }
     settings::read(&merged)
-}
-
-/// Refuses a sweep of a key that no variant reads, whose variants would tie and seem a finding.
-pub(super) fn check_swept(variants: &[Variant]) -> Result<(), SettingError> {
-    type Reads = fn(&Algorithm) -> bool;
-    let keys: [(&str, &str, Reads); 3] = [
-        ("algorithm.tournament_size", "`tournament` selection", |own| {
-            own.selection == Selection::Tournament
-        }),
-        ("algorithm.mask", "`mask` crossover", |own| own.crossover == Crossover::Mask),
-        ("algorithm.mutation_scale", "`gaussian` mutation", |own| {
-            own.mutation == Mutation::Gaussian
-        }),
-    ];
-    for (key, reader, reads) in keys {
-        let swept = || variants.iter().filter(|variant| variant.values.contains_key(key));
-        if swept().next().is_some() && !swept().any(|variant| reads(&variant.algorithm)) {
-            return Err(SettingError::new(
-                key,
-                format!("only {reader} reads it, and no variant that sweeps it has that"),
-            ));
-        }
-    }
-    Ok(())
 }

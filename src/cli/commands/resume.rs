@@ -6,7 +6,9 @@ use crate::cli::follow::{self, Start};
 use crate::cli::place::Place;
 use crate::cli::{Context, Exit};
 
-/// Goes on with a paused experiment, to the results that it would have had without the pause
+/// Goes on with a paused experiment, and tries its failed runs again
+///
+/// Its results are those that it would have had without the pause or the outage.
 #[derive(clap::Args, serde::Serialize)]
 pub(in crate::cli) struct Resume {
     #[command(flatten)]

@@ -1,8 +1,11 @@
+use evoherd_shared::status::ExperimentRef;
+
 use crate::Error;
 use crate::cli::flags::Subject;
 use crate::cli::follow::Printer;
 use crate::cli::place::{Need, Place};
 use crate::cli::{Context, Exit};
+use crate::client::Client;
 
 /// Prints an experiment's results so far
 #[derive(clap::Args, serde::Serialize)]
@@ -19,7 +22,10 @@ impl Status {
     pub(super) async fn execute(self, context: &Context) -> Result<Exit, Error> {
         let place = Place::new(&context.settings, &self.subject.place)?;
         let printer = Printer::new(self.json);
-        let print = async |client: &_, id| printer.print(client, &place, id).await;
+        let print = async |client: &Client, id| {
+            let causes = client.progress(ExperimentRef::Id(id)).await?.failure_causes;
+            printer.print(client, &place, id, &causes).await
+        };
         place.ask_about(self.subject.experiment, Need::Read, print).await.map(|()| Exit::Done)
     }
 }

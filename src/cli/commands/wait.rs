@@ -1,6 +1,7 @@
 use crate::Error;
 use crate::cli::flags::Subject;
 use crate::cli::place::Place;
+use crate::cli::show::remarks::Remarks;
 use crate::cli::{Context, Exit, follow};
 
 /// Follows an experiment to its end, and prints its results
@@ -20,6 +21,6 @@ pub(in crate::cli) struct Wait {
 impl Wait {
     pub(super) async fn execute(self, context: &Context) -> Result<Exit, Error> {
         let place = Place::new(&context.settings, &self.subject.place)?;
-        follow::wait(context, &place, self.subject.experiment, self.json).await
+        follow::wait(context, &place, self.subject.experiment, self.json, &Remarks::default()).await
     }
 }

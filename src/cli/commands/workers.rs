@@ -1,10 +1,11 @@
-use evoherd_shared::status::WorkerStatus;
+use evoherd_shared::limits::NAME_BYTES;
+use evoherd_shared::status::{Sickness, WorkerStatus};
 
 use crate::Error;
 use crate::cli::flags::PlaceFlags;
 use crate::cli::place::{Need, Place};
 use crate::cli::show::table::Table;
-use crate::cli::show::words::{count, percent};
+use crate::cli::show::words::{count, indent, line, percent};
 use crate::cli::{Context, Exit, output};
 
 /// Lists the connected workers
@@ -47,11 +48,21 @@ fn describe(workers: &[WorkerStatus]) -> String {
         .right("simulations", |each| count(each.simulations))
         .right("use", |each| percent(each.utilisation))
         .left("evaluators", |each| each.evaluators.join(", "))
-        .left("state", |each| if each.draining { "leaving" } else { "" }.to_owned())
+        .left("state", |each| {
+            let states =
+                [(!each.sick.is_empty()).then_some("sick"), each.draining.then_some("leaving")];
+            Vec::from_iter(states.into_iter().flatten()).join(", ")
+        })
         .render();
-    for WorkerStatus { name, broken, .. } in workers {
-        for (evaluator, cause) in broken {
-            text += &format!("\n\nThe evaluator {evaluator} is broken on {name}: {cause}");
+    for WorkerStatus { name, broken, sick, .. } in workers {
+        let name = line(name, NAME_BYTES);
+        for Sickness { experiment, problem, cause } in sick {
+            let (problem, cause) = (line(problem, NAME_BYTES), indent(cause));
+            text += &format!("\n\n{name} is sick for {problem} in experiment {experiment}:{cause}");
+        }
+        // A coordinator of the first release says only this.
+        for (evaluator, cause) in broken.iter().filter(|_| sick.is_empty()) {
+            text += &format!("\n\nThe evaluator {evaluator} is broken on {name}:{}", indent(cause));
         }
     }
     text

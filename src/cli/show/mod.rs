@@ -2,6 +2,7 @@
 
 pub(super) mod outcome;
 pub(super) mod progress;
+pub(super) mod remarks;
 mod summary;
 pub(super) mod table;
 pub(super) mod words;

@@ -2,16 +2,17 @@
 
 use evoherd_shared::experiment::{label, plain};
 
-use super::summary;
-use super::words::{count, counted, duration, indent, line, number, percent};
+use super::words::{count, counted, duration, hang, indent, line, number, percent};
+use super::{remarks, summary};
 use crate::{Best, Outcome, RunOutcome, State};
 
 const FAILURES_SHOWN: usize = 3;
 const GENOME_WIDTH: usize = 400;
 const LABEL_WIDTH: usize = 200;
 
-/// `export` is the command that exports this experiment, less its table.
-pub(in crate::cli) fn describe(outcome: &Outcome, export: &str) -> String {
+/// `export` is the command that exports this experiment, less its table. `causes` are those of
+/// failed tries.
+pub(in crate::cli) fn describe(outcome: &Outcome, causes: &[String], export: &str) -> String {
     let figures = match &outcome.runs[..] {
         [run] => only_run(run, outcome.settings["problem"]["kind"] == "custom"),
         _ => summary::variants(outcome, export),
@@ -21,7 +22,11 @@ pub(in crate::cli) fn describe(outcome: &Outcome, export: &str) -> String {
         figures,
         summary::overall(outcome),
         failures(outcome),
+        failed_tries(causes),
         champion(outcome),
+        solution(outcome),
+        // They come last, where the end of a long text is still on the screen.
+        Vec::from_iter(outcome.warnings.iter().map(|text| remarks::warning(text))).join("\n"),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
@@ -43,12 +48,20 @@ fn heading(outcome: &Outcome) -> String {
     let evaluations = runs.iter().map(|run| run.evaluations).sum();
     let mut costs =
         vec![counted(evaluations, "evaluation"), counted(usage.simulations, "simulation")];
+    if let infeasible @ 1.. = runs.iter().map(|run| run.infeasible).sum() {
+        costs[0] += &format!(" ({} infeasible)", count(infeasible));
+    }
     if usage.cache_hits > 0 {
         let share = usage.cache_hits as f64 / evaluations.max(usage.cache_hits) as f64;
         costs.push(format!("{} cache hits", percent(share)));
     }
     if usage.retries > 0 {
         costs.push(format!("{} retried", count(usage.retries)));
+    }
+    match usage.witnesses {
+        0 => {}
+        1 => costs.push("1 witness".to_owned()),
+        witnesses => costs.push(format!("{} witnesses", count(witnesses))),
     }
     if usage.slot_seconds > 0.0 && usage.seconds > 0.0 {
         costs.push(match usage.slot_seconds / usage.seconds {
@@ -71,6 +84,9 @@ fn only_run(run: &RunOutcome, custom: bool) -> String {
     };
     match run.solved_at {
         Some(first) => format!("Solved in generation {first}; {end}."),
+        None if run.best.is_none() && run.infeasible > 0 => {
+            format!("Nothing feasible was found; {end}.")
+        }
         // A user's problem may have no such thing as a solution.
         None if custom => format!("No solution was reported; {end}."),
         None => format!("Not solved; {end}."),
@@ -104,19 +120,45 @@ fn failures(outcome: &Outcome) -> String {
     parts.join("\n\n")
 }
 
+fn failed_tries(causes: &[String]) -> String {
+    if causes.is_empty() {
+        return String::new();
+    }
+    let causes = String::from_iter(causes.iter().map(|cause| indent(&hang(cause))));
+    format!("The first failed try of each cause:{causes}")
+}
+
 fn champion(outcome: &Outcome) -> String {
     let Some(champion) = &outcome.champion else { return String::new() };
     let Some(run @ RunOutcome { best: Some(best), .. }) = outcome.runs.get(champion.run) else {
         return String::new();
     };
-    let Best { genome, fitness, generation, .. } = best;
     let scope = if summary::has_many_problems(outcome) { " of the first problem" } else { "" };
+    format!("Champion{scope}: {}{}", individual(best, run), indent(&champion.description))
+}
+
+/// The solution of the champion's run, if that is another genome. If that run has none, it is the
+/// first solution of any run.
+fn solution(outcome: &Outcome) -> String {
+    let leading = outcome.champion.as_ref().and_then(|champion| outcome.runs.get(champion.run));
+    let champion = leading.and_then(|run| Some(&run.best.as_ref()?.genome));
+    let mut runs = leading.into_iter().chain(&outcome.runs);
+    match runs.find_map(|run| Some((run, run.solution.as_ref()?))) {
+        Some((run, solution)) if Some(&solution.genome) != champion => {
+            format!("Solution: {}", individual(solution, run))
+        }
+        _ => String::new(),
+    }
+}
+
+fn individual(best: &Best, run: &RunOutcome) -> String {
+    let remark = best.qualification().map(|words| format!(" ({words})")).unwrap_or_default();
     format!(
-        "Champion{scope}: fitness {}, from generation {generation} of {}\n  {}{}",
-        number(*fitness),
+        "fitness {}{remark}, from generation {} of {}\n  {}",
+        number(best.fitness),
+        best.generation,
         name(run),
-        line(&plain(genome), GENOME_WIDTH),
-        indent(&champion.description)
+        line(&plain(&best.genome), GENOME_WIDTH)
     )
 }
 

@@ -7,7 +7,8 @@ use evoherd_shared::status::{Progress, State};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::sync::watch;
 
-use super::words::{count, counted, duration, percent};
+use super::remarks::Remarks;
+use super::words::{count, counted, duration, hang, percent};
 use crate::Error;
 use crate::cli::output::note;
 use crate::client::Client;
@@ -19,30 +20,41 @@ const BETWEEN_LINES: Duration = Duration::from_secs(60);
 const STEPS: u64 = 1000;
 
 /// Shows the progress until the experiment is no longer waiting or running.
-pub(in crate::cli) async fn watch(client: &Client, id: u64) -> Result<Progress, Error> {
+pub(in crate::cli) async fn watch(
+    client: &Client,
+    id: u64,
+    remarks: &Remarks,
+) -> Result<Progress, Error> {
     let (sender, latest) = watch::channel(None);
     let update = |progress: &Progress| drop(sender.send_replace(Some(progress.clone())));
-    tokio::select! {
-        last = client.watch(id, &update) => last,
-        never = draw(latest) => match never {},
-    }
+    let last = tokio::select! {
+        last = client.watch(id, &update) => last?,
+        never = draw(latest, remarks) => match never {},
+    };
+    remarks.say(&last);
+    Ok(last)
 }
 
-async fn draw(latest: watch::Receiver<Option<Progress>>) -> Infallible {
+async fn draw(latest: watch::Receiver<Option<Progress>>, remarks: &Remarks) -> Infallible {
     let style = ProgressStyle::with_template("{bar:20} {wide_msg}").expect("the template is valid");
     let bar = ProgressBar::new(STEPS).with_style(style).with_finish(ProgressFinish::AndClear);
     let (mut message, mut said) = (String::new(), String::new());
     let (mut since, mut last_line) = (Instant::now(), Instant::now());
-    let mut first = None;
+    let (mut first, mut listed) = (None, <[Vec<String>; 2]>::default());
     loop {
         tokio::time::sleep(FRAME).await;
         let Some(progress) = latest.borrow().clone() else { continue };
+        // Clearing the bar for every frame would make it flicker.
+        if [&progress.warnings, &progress.failure_causes] != listed.each_ref() {
+            listed = [progress.warnings.clone(), progress.failure_causes.clone()];
+            bar.suspend(|| remarks.say(&progress));
+        }
         if progress.message != message {
             (message, since) = (progress.message.clone(), Instant::now());
         } else if message != said && since.elapsed() >= MESSAGE_DELAY {
             said.clone_from(&message);
             if !said.is_empty() {
-                bar.suspend(|| note(format_args!("Experiment {}: {said}", progress.id)));
+                bar.suspend(|| note(format_args!("Experiment {}: {}", progress.id, hang(&said))));
             }
         }
         // The pace is measured from when the experiment last waited.

@@ -52,12 +52,18 @@ pub(super) fn variants(outcome: &Outcome, export: &str) -> String {
     if any_solved {
         notes.push("gens, evals: until half of the runs had a solution.".to_owned());
     }
+    if rows.iter().any(|row| row.unscored > 0) {
+        notes.push("unscored: runs that rank last; a figure that falls on one is -.".to_owned());
+    }
+    let missing = |row: &Summary| if row.unscored > 0 { "-" } else { "" }.to_owned();
     let table = with_keys(&rows, |row| &row.variant)
         .right("runs", |row| count(row.runs))
         .right("failed", |row| if row.failed > 0 { count(row.failed) } else { String::new() })
-        .right("median", |row| row.median.map(number).unwrap_or_default())
+        .right("unscored", |row| if row.unscored > 0 { count(row.unscored) } else { String::new() })
+        .right("median", |row| row.median.map_or_else(|| missing(row), number))
         .left("quartiles", |row| match row.quartiles {
             Some([lower, upper]) if many_runs => format!("{} to {}", number(lower), number(upper)),
+            None if many_runs => missing(row),
             _ => String::new(),
         })
         .right("solved (95% CI)", |row| match (row.solved_share, row.solved_interval) {

@@ -61,6 +61,11 @@ pub(in crate::cli) fn indent(text: &str) -> String {
     text.lines().map(|line| format!("\n  {line}").trim_end_matches(' ').to_owned()).collect()
 }
 
+/// Indents all lines but the first, so that none of an evaluator's passes for one of ours.
+pub(in crate::cli) fn hang(text: &str) -> String {
+    indent(text).trim_start().to_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

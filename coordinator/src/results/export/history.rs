@@ -40,6 +40,7 @@ own_columns!(LINEAGE, fn lineage_cells(seed: u64, all: &Population, index: usize
     mutated: all.is_mutated(index),
     selected: children > 0,
     children: children,
+    infeasible: all.is_infeasible(index),
 });
 
 impl Results {

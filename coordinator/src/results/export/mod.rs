@@ -44,6 +44,11 @@ own_columns!(RUNS, fn run_cells(run: &RunOutcome, evaluations_to_solve: Option<u
     genome: run.best.as_ref().map(|best| &best.genome),
     fitness: run.best.as_ref().map(|best| best.fitness),
     best_generation: run.best.as_ref().map(|best| best.generation),
+    retested: run.best.as_ref().and_then(|best| best.retested),
+    unscored_samples: run.best.as_ref().map(|best| best.unscored_samples),
+    infeasible: run.infeasible,
+    solution_genome: run.solution.as_ref().map(|solution| &solution.genome),
+    solution_fitness: run.solution.as_ref().map(|solution| solution.fitness),
 });
 
 own_columns!(SUMMARY, fn summary_cells(summary: &Summary, comparison: Option<&Comparison>) {
@@ -70,6 +75,7 @@ own_columns!(SUMMARY, fn summary_cells(summary: &Summary, comparison: Option<&Co
     pairs: comparison.map(|comparison| comparison.pairs),
     p_value: comparison.and_then(|comparison| comparison.p_value),
     effect: comparison.and_then(|comparison| comparison.effect),
+    unscored: summary.unscored,
 });
 
 impl Results {
@@ -139,11 +145,13 @@ impl Results {
         variant: usize,
     ) -> Result<Vec<Value>, ResultsError> {
         let finishes = standings.of(variant).iter().zip(&self.plan.seeds);
-        let mut order: Vec<_> =
-            finishes.filter_map(|(finish, seed)| Some(((*finish)?.merit, *seed))).collect();
+        let mut order: Vec<_> = finishes
+            .filter_map(|(finish, seed)| Some(((*finish)?.quality.summarised(), *seed)))
+            .collect();
         order.sort_by(|a, b| a.0.total_cmp(&b.0));
         let measures_at = |place: usize| -> Result<_, ResultsError> {
-            let Some(&(_, seed)) = order.get(place) else { return Ok(Map::new()) };
+            let scored = order.get(place).filter(|(merit, _)| merit.is_finite());
+            let Some(&(_, seed)) = scored else { return Ok(Map::new()) };
             let problem = self.problem(self.plan.variants[variant].problem)?;
             let best = self.run_details(RunId { variant: variant as u32, seed })?.champion;
             Ok(best.map(|best| problem.measures(&best.genome)).unwrap_or_default())

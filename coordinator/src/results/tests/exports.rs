@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::io;
 
 use evoherd_search::{Descent, Generation, Origin, Population};
-use evoherd_shared::scores::{NO_VALUE, ScoreTable};
+use evoherd_shared::scores::{NO_VALUE, ScoreTable, Status};
 use serde_json::json;
 
 use super::*;
@@ -43,12 +43,15 @@ variant,algorithm.kind,seed,generation,evaluations,failures,best_so_far,best,mea
 }
 
 #[test]
-fn lineage_shows_who_was_selected() {
+fn lineage_shows_who_was_selected_and_tells_infeasible_from_failed() {
     let mut store = Store::new("record = 'lineage'\n[problem]\nkind = 'onemax'\nbits = 2");
     let individuals = |generation, descent: [(Origin, [u32; 2]); 3]| {
         let descent =
             descent.map(|(origin, pair)| Descent { origin, pair, mutated: origin == Origin::Copy });
-        let scores = ScoreTable::of_fitness([0.0, 1.0, NO_VALUE]);
+        let mut scores = ScoreTable::of_fitness([0.0, 1.0, NO_VALUE]);
+        if generation == 1 {
+            scores.set_without_values(2, Status::Infeasible);
+        }
         let population = Population { genomes: vec![0x00, 0x40, 0xC0].into(), scores };
         let generations = vec![Individuals { generation, population, descent: descent.into() }];
         Change::Individuals { run: RUN, kept: Kept::Lineage, generations }
@@ -61,13 +64,13 @@ fn lineage_shows_who_was_selected() {
         ),
     ]);
     let expected = "\
-variant,seed,generation,index,genome,fitness,parents,origin,mutated,selected,children
-0,1,0,0,0b00,0.0,[],random,false,false,0
-0,1,0,1,0b01,1.0,[],random,false,true,2
-0,1,0,2,0b11,,[],random,false,true,2
-0,1,1,0,0b00,0.0,[2],copy,true,false,0
-0,1,1,1,0b01,1.0,\"[1,2]\",crossover,false,false,0
-0,1,1,2,0b11,,\"[1,1]\",crossover,false,false,0
+variant,seed,generation,index,genome,fitness,parents,origin,mutated,selected,children,infeasible
+0,1,0,0,0b00,0.0,[],random,false,false,0,false
+0,1,0,1,0b01,1.0,[],random,false,true,2,false
+0,1,0,2,0b11,,[],random,false,true,2,false
+0,1,1,0,0b00,0.0,[2],copy,true,false,0,false
+0,1,1,1,0b01,1.0,\"[1,2]\",crossover,false,false,0,false
+0,1,1,2,0b11,,\"[1,1]\",crossover,false,false,0,true
 ";
     assert_eq!(store.export(Table::Lineage, Format::Csv), expected);
 }

@@ -1,5 +1,6 @@
 //! Results of stores that are written directly, so that each figure has a known right value.
 
+mod doubts;
 mod exports;
 mod outcomes;
 mod verdicts;

@@ -1,0 +1,136 @@
+//! What may make results less than they seem, in a bounded number of sentences.
+
+use std::collections::{BTreeSet, HashSet};
+
+use evoherd_shared::experiment::{label, plain};
+use evoherd_shared::limits::clip;
+use evoherd_shared::status::State;
+
+use super::standings::{Standings, champion_samples};
+use super::{Results, ResultsError, RunId, revision};
+use crate::store::{RunKey, RunRecord};
+
+/// The champions with unscored samples that get a warning each. The rest are counted.
+const CHAMPIONS_NAMED: usize = 5;
+/// The room in a warning for a genome or a variant, and for a cause.
+const NAME_BYTES: usize = 200;
+const CAUSE_BYTES: usize = 1000;
+
+/// The runs that call for a warning.
+#[derive(Default)]
+pub(super) struct Doubts {
+    unscored_samples: Runs,
+    not_retested: Runs,
+    nothing_feasible: Runs,
+    nothing_feasible_yet: Runs,
+}
+
+/// How many runs have something in common, and the first few.
+#[derive(Default)]
+struct Runs {
+    count: usize,
+    first: Vec<RunKey>,
+}
+
+impl Doubts {
+    pub(super) fn note(&mut self, results: &Results, key: RunKey, record: &RunRecord) {
+        let variant = key.variant as usize;
+        let is_noisy = champion_samples(results.plan.problem_of(variant)).is_some();
+        let runs = match &record.tally.best {
+            Some(best) if best.unscored_samples > 0 => &mut self.unscored_samples,
+            Some(best) if is_noisy && !best.is_retested() => &mut self.not_retested,
+            Some(_) => return,
+            None if results.state_of(variant, record) == State::Finished => {
+                &mut self.nothing_feasible
+            }
+            None if record.tally.infeasible > 0 => &mut self.nothing_feasible_yet,
+            None => return,
+        };
+        runs.count += 1;
+        if runs.first.len() < CHAMPIONS_NAMED {
+            runs.first.push(key);
+        }
+    }
+}
+
+impl Results {
+    /// The warnings that bear on one run, which include those about the whole experiment.
+    pub fn warnings_of(&self, run: RunId) -> Result<Vec<String>, ResultsError> {
+        self.variant_of(run)?;
+        let mut doubts = Doubts::default();
+        doubts.note(self, run.into(), &self.reader.run(self.progress.id, run.into())?);
+        self.put_in_words(&doubts)
+    }
+
+    pub(super) fn warnings(&self, standings: &Standings) -> Result<Vec<String>, ResultsError> {
+        self.put_in_words(&standings.doubts)
+    }
+
+    fn put_in_words(&self, doubts: &Doubts) -> Result<Vec<String>, ResultsError> {
+        let mut warnings = [&self.plan.warnings[..], &self.progress.warnings[..]].concat();
+        warnings
+            .extend(BTreeSet::from_iter(self.plan.problems.iter().filter_map(revision::warning)));
+        for key in &doubts.unscored_samples.first {
+            warnings.extend(self.unscored_champion(*key)?);
+        }
+        if let more @ 1.. = doubts.unscored_samples.count.saturating_sub(CHAMPIONS_NAMED) {
+            warnings.push(format!(
+                "the same goes for {more} more; the `runs` table has each champion's \
+                 `unscored_samples`"
+            ));
+        }
+        warnings.extend(self.subject(&doubts.not_retested).map(|runs| {
+            format!("the champion of {runs} has not been retested, so its fitness may be luck")
+        }));
+        warnings
+            .extend(self.subject(&doubts.nothing_feasible).map(|runs| {
+                format!("nothing feasible was found by {runs}; such a run ranks last")
+            }));
+        warnings.extend(
+            self.subject(&doubts.nothing_feasible_yet)
+                .map(|runs| format!("nothing feasible has been found yet by {runs}")),
+        );
+        let mut seen = HashSet::new();
+        warnings.retain(|warning| seen.insert(warning.clone()));
+        Ok(warnings)
+    }
+
+    fn unscored_champion(&self, key: RunKey) -> Result<Option<String>, ResultsError> {
+        let record = self.reader.run(self.progress.id, key)?;
+        let Some(best) = record.tally.best else { return Ok(None) };
+        let problem = self.plan.variants[key.variant as usize].problem;
+        let samples = champion_samples(&self.plan.problems[problem]).unwrap_or_default();
+        let genome = plain(&self.problem(problem)?.write_genome(&best.genome));
+        let cause = match record.retest_failure {
+            Some(cause) => format!("the first failure: {}", shortened(&cause, CAUSE_BYTES)),
+            None => "it is infeasible there".to_owned(),
+        };
+        Ok(Some(format!(
+            "the champion {} of {} has no score on {} of its {samples} fresh seeds, so its run \
+             ranks last; {cause}",
+            shortened(&genome, NAME_BYTES),
+            self.name(key),
+            best.unscored_samples
+        )))
+    }
+
+    /// One run by its name, or several by their number and the first.
+    fn subject(&self, runs: &Runs) -> Option<String> {
+        let first = self.name(*runs.first.first()?);
+        Some(match runs.count {
+            1 => first,
+            count => format!("each of {count} runs (the first is {first})"),
+        })
+    }
+
+    fn name(&self, RunKey { variant, seed }: RunKey) -> String {
+        match &self.plan.variants[variant as usize].values {
+            values if values.is_empty() => format!("seed {seed}"),
+            values => format!("seed {seed} with {}", shortened(&label(values), NAME_BYTES)),
+        }
+    }
+}
+
+fn shortened(text: &str, bytes: usize) -> String {
+    if text.len() > bytes { format!("{}…", clip(text, bytes)) } else { text.to_owned() }
+}
