@@ -58,6 +58,7 @@ impl Collector for Cluster {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let gauges = [
             ("workers", "Connected workers", self.workers as f64),
+            ("sick_workers", "Workers that fail whatever the genome", self.sick_workers as f64),
             ("slots", "Slots of the connected workers", self.slots as f64),
             ("busy_slots", "Slots that hold a batch", self.busy_slots as f64),
             (
@@ -87,6 +88,11 @@ impl Collector for Cluster {
             ("evaluations", "Individuals that were given a fitness", totals.evaluations as f64),
             ("generations", "Generations that were scored", totals.generations as f64),
             ("simulations", "Scores that workers computed", totals.simulations as f64),
+            (
+                "witnesses",
+                "Simulations that show whether a worker is well",
+                totals.witnesses as f64,
+            ),
             ("cache_hits", "Evaluations that needed no simulation", totals.cache_hits as f64),
             (
                 "retries",

@@ -22,7 +22,8 @@ impl Dispatcher {
             return self.answer_claim(id, batch, &answer.scores, now).map(|()| None);
         };
         worker.note_arrival(batch, now);
-        let is_check = self.lanes.get(&lane).and_then(|lane| lane.ward.get(id)?.check) == Some(batch);
+        let is_check =
+            self.lanes.get(&lane).and_then(|lane| lane.ward.get(id)?.check) == Some(batch);
         let mut lease = self.take_lease(id, batch).expect("the worker has the batch");
         let (sent, answered) = (lease.count as usize, answer.scores.len());
         if sent != answered {
@@ -128,7 +129,8 @@ impl Dispatcher {
         for &span in &lease.spans {
             let first_row = next_row;
             next_row += span.count as usize;
-            if is_plain && self.tickets.get(span.ticket).is_some_and(|open| open.shared.is_empty()) {
+            if is_plain && self.tickets.get(span.ticket).is_some_and(|open| open.shared.is_empty())
+            {
                 self.settle(span.ticket, span.count);
                 scored.push(Scored { span, first_row });
                 continue;

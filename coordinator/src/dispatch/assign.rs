@@ -61,7 +61,11 @@ impl Dispatcher {
             self.go_on_blind(id, now);
         }
         let lane = &self.lanes[&id];
-        if !is_watching && lane.resting.is_empty() && lane.parked.is_empty() && lane.quarantine.is_empty() {
+        if !is_watching
+            && lane.resting.is_empty()
+            && lane.parked.is_empty()
+            && lane.quarantine.is_empty()
+        {
             self.troubled.remove(&id);
         }
     }
@@ -78,7 +82,11 @@ impl Dispatcher {
             let is_suitable = self.may_serve(id, lane, now)
                 && (room == Room::Idle || is_brief(lane, worker))
                 && (!lane.fresh.is_empty() || has_work());
-            is_suitable.then(|| Bid { experiment: lane.experiment, cost: lane.expected(1), work: *lane_id })
+            is_suitable.then(|| Bid {
+                experiment: lane.experiment,
+                cost: lane.expected(1),
+                work: *lane_id,
+            })
         };
         let bids = self.shares.values().filter_map(|share| share.ready.iter().find_map(suitable));
         let bids = bids.collect();
@@ -86,7 +94,8 @@ impl Dispatcher {
         let sharers = if room == Room::Idle { self.idle_slots } else { self.slots };
         let lane = &self.lanes[&lane_id];
         let size = batch_size(lane, worker, sharers, (self.mean_trip, self.slots));
-        let (sizes, may_take) = ((size, size.max(retries_in_batch(lane))), self.retry_rule(id, lane));
+        let (sizes, may_take) =
+            ((size, size.max(retries_in_batch(lane))), self.retry_rule(id, lane));
         let spans = self.lane(lane_id).take(sizes, may_take);
         self.lease_work(id, lane_id, spans, false, now);
         true
@@ -103,7 +112,8 @@ impl Dispatcher {
         {
             // A worker that dies of every genome must not be held against one.
             let is_proven = |id: &WorkerId| {
-                lane.evidence.witness().is_none() || lane.ward.get(*id).is_some_and(|own| own.is_proven)
+                lane.evidence.witness().is_none()
+                    || lane.ward.get(*id).is_some_and(|own| own.is_proven)
             };
             let mut proven = self.well_workers(lane).filter(is_proven).peekable();
             if proven.peek().is_none() {
@@ -162,19 +172,32 @@ impl Dispatcher {
         self.lease((id, lane), packed, Load::Work { spans, alone }, now)
     }
 
-    fn lease(&mut self, (id, lane_id): (WorkerId, LaneId), packed: Packed, load: Load, now: Time) -> BatchId {
+    fn lease(
+        &mut self,
+        (id, lane_id): (WorkerId, LaneId),
+        packed: Packed,
+        load: Load,
+        now: Time,
+    ) -> BatchId {
         let (spans, witness, alone) = match load {
             Load::Work { spans, alone } => (spans, None, alone),
             Load::Witness(summons) => (Vec::new(), Some(Box::new(summons)), false),
         };
-        let (worker, lane) = (self.workers.get_mut(&id).expect("it has room"), &self.lanes[&lane_id]);
+        let (worker, lane) =
+            (self.workers.get_mut(&id).expect("it has room"), &self.lanes[&lane_id]);
         let count = spans.iter().map(|span| span.count).sum::<u32>().max(1);
         let (expected, brief) = (lane.expected(count as usize), !alone && is_brief(lane, worker));
         self.shares.get_mut(&lane.experiment).expect("an open lane has a share").used += expected;
         self.last_batch.0 += 1;
         let batch = self.last_batch;
         let journey = Some(worker.begin_journey(packed.genomes.len(), lane.file_bytes));
-        self.commands.push(Command::Send { worker: id, batch, lane: lane_id, spans: spans.clone(), packed });
+        self.commands.push(Command::Send {
+            worker: id,
+            batch,
+            lane: lane_id,
+            spans: spans.clone(),
+            packed,
+        });
         worker.leases.push_back(Lease {
             batch,
             lane: lane_id,
@@ -229,5 +252,9 @@ fn batch_size(
     let by_time = lasting(1.5 * worker.round_trip.unwrap_or(0.0)).max(by_trips);
     let by_share = lane.queued.div_ceil(sharers.max(1)).max((WORTH_SPLITTING / cost) as usize);
     let by_trust = lane.measured.max(2).saturating_mul(GROWTH);
-    by_time.min(by_share).min(by_trust).min(BATCH_BYTES / lane.simulation_bytes).clamp(1, BATCH_SIMULATIONS)
+    by_time
+        .min(by_share)
+        .min(by_trust)
+        .min(BATCH_BYTES / lane.simulation_bytes)
+        .clamp(1, BATCH_SIMULATIONS)
 }

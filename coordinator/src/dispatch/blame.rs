@@ -46,7 +46,13 @@ pub(super) struct FailedTry {
 
 impl Dispatcher {
     /// Takes a failure on a worker that is not known to be sick.
-    pub(super) fn doubt(&mut self, worker: WorkerId, lane_id: LaneId, failed: FailedTry, now: Time) {
+    pub(super) fn doubt(
+        &mut self,
+        worker: WorkerId,
+        lane_id: LaneId,
+        failed: FailedTry,
+        now: Time,
+    ) {
         let (job, after) = (failed.single.first(), self.last_batch);
         self.troubled.insert(lane_id);
         let lane = self.lane(lane_id);
@@ -73,7 +79,8 @@ impl Dispatcher {
     pub(super) fn confirm(&mut self, worker: WorkerId, lane_id: LaneId, job: Job, now: Time) {
         let last_batch = self.last_batch;
         let lane = self.lane(lane_id);
-        let Some(trial) = lane.trials.get_mut(&job).filter(|own| own.doubted.contains(&worker)) else {
+        let Some(trial) = lane.trials.get_mut(&job).filter(|own| own.doubted.contains(&worker))
+        else {
             return;
         };
         // Its other failures so far may all have had one cause, so together they count once.
@@ -103,7 +110,8 @@ impl Dispatcher {
 
     /// Queues the retries whose pause is over.
     pub(super) fn wake_rested(&mut self, lane: LaneId, now: Time) {
-        while let Some(due) = self.lane(lane).resting.first_entry().filter(|due| *due.key() <= now) {
+        while let Some(due) = self.lane(lane).resting.first_entry().filter(|due| *due.key() <= now)
+        {
             due.remove().into_iter().for_each(|single| self.put_back(lane, single));
         }
     }

@@ -52,7 +52,8 @@ impl Claims {
 
     pub(super) fn renew(&mut self, worker: WorkerId, held: &BTreeSet<BatchId>, now: Time) {
         let own = self.all.range_mut((worker, BatchId(0))..=(worker, BatchId(u64::MAX)));
-        own.filter(|((_, batch), _)| held.contains(batch)).for_each(|(_, claim)| claim.renewed_at = now);
+        own.filter(|((_, batch), _)| held.contains(batch))
+            .for_each(|(_, claim)| claim.renewed_at = now);
     }
 
     pub(super) fn jobs(&self) -> impl Iterator<Item = Job> {
@@ -92,7 +93,8 @@ impl Dispatcher {
                 claims.rows.entry((key, *fingerprint)).or_insert((id, row));
             }
             let (jobs, expires_at) = (BTreeMap::new(), now + LIFETIME);
-            let claim = Claim { key, fingerprints, jobs, answer: None, expires_at, renewed_at: now };
+            let claim =
+                Claim { key, fingerprints, jobs, answer: None, expires_at, renewed_at: now };
             claims.all.insert(id, claim);
             self.workers.get_mut(&worker).expect("it has joined").claimed += 1;
         }
@@ -130,9 +132,14 @@ impl Dispatcher {
     }
 
     /// Drops those of a worker's unanswered claims that are chosen, and queues their jobs again.
-    pub(super) fn release_claims(&mut self, worker: WorkerId, is_chosen: impl Fn(BatchId, &Claim) -> bool) {
+    pub(super) fn release_claims(
+        &mut self,
+        worker: WorkerId,
+        is_chosen: impl Fn(BatchId, &Claim) -> bool,
+    ) {
         let own = self.claims.all.range((worker, BatchId(0))..=(worker, BatchId(u64::MAX)));
-        let chosen = own.filter(|((_, batch), claim)| claim.answer.is_none() && is_chosen(*batch, claim));
+        let chosen =
+            own.filter(|((_, batch), claim)| claim.answer.is_none() && is_chosen(*batch, claim));
         for id in Vec::from_iter(chosen.map(|(id, _)| *id)) {
             let jobs = self.claims.remove(id).jobs.into_keys().map(|job| Span::of(job, 0));
             for single in self.release(jobs.collect()) {
@@ -185,7 +192,9 @@ impl Dispatcher {
 
     /// Whether any of a lane's jobs waits for a claim.
     pub(super) fn is_claimed(&self, lane: LaneId) -> bool {
-        self.claims.jobs().any(|job| self.tickets.get(job.ticket).is_some_and(|open| open.lane == lane))
+        self.claims
+            .jobs()
+            .any(|job| self.tickets.get(job.ticket).is_some_and(|open| open.lane == lane))
     }
 
     fn claim_on(&self, key: ProblemKey, job: Job) -> Option<(ClaimId, usize)> {
@@ -197,7 +206,8 @@ impl Dispatcher {
     fn match_queued(&mut self, id: LaneId) -> BTreeSet<ClaimId> {
         let (key, mut matched) = (self.lanes[&id].key, BTreeSet::new());
         let lane = self.lane(id);
-        let mut queues = [&mut lane.fresh, &mut lane.retries, &mut lane.quarantine].map(std::mem::take);
+        let mut queues =
+            [&mut lane.fresh, &mut lane.retries, &mut lane.quarantine].map(std::mem::take);
         for queue in &mut queues {
             let mut left = VecDeque::new();
             for mut span in queue.drain(..) {
@@ -225,9 +235,9 @@ impl Dispatcher {
     fn match_leased(&mut self, id: LaneId) -> BTreeSet<ClaimId> {
         let leases = self.workers.values().flat_map(|worker| &worker.leases);
         let spans = leases.filter(|lease| lease.lane == id).flat_map(|lease| &lease.spans);
-        let claimed = spans.flat_map(|span| span.jobs()).filter_map(|job| {
-            Some((job, self.claim_on(self.lanes[&id].key, job)?))
-        });
+        let claimed = spans
+            .flat_map(|span| span.jobs())
+            .filter_map(|job| Some((job, self.claim_on(self.lanes[&id].key, job)?)));
         let mut matched = BTreeSet::new();
         for (job, (claim, row)) in Vec::from_iter(claimed) {
             let open = &mut self.tickets[job.ticket];

@@ -120,7 +120,13 @@ impl Dispatcher {
     }
 
     /// Benches a worker, or puts off its next check. Nothing that has failed on it counts.
-    pub(super) fn find_sick(&mut self, worker: WorkerId, lane_id: LaneId, cause: String, now: Time) {
+    pub(super) fn find_sick(
+        &mut self,
+        worker: WorkerId,
+        lane_id: LaneId,
+        cause: String,
+        now: Time,
+    ) {
         let lane = self.lane(lane_id);
         lane.evidence.is_unreliable = true;
         lane.ward.watched.insert(worker);

@@ -80,7 +80,8 @@ impl Dispatcher {
     fn find_deadly(&mut self, id: LaneId, single: Span) {
         let (lane, job) = (self.lane(id), single.first());
         let trial = lane.trials.entry(job).or_default();
-        trial.message = format!("its worker was lost {LOSSES_ALONE} times while this was its only work");
+        trial.message =
+            format!("its worker was lost {LOSSES_ALONE} times while this was its only work");
         if lane.evidence.witness().is_some() {
             return self.give_up(id, job, true);
         }

@@ -92,23 +92,66 @@ pub(crate) struct WrongSize {
 #[derive(Debug, PartialEq)]
 pub(crate) enum Command {
     /// A witness has no spans.
-    Send { worker: WorkerId, batch: BatchId, lane: LaneId, spans: Vec<Span>, packed: Packed },
-    Withdraw { worker: WorkerId, batch: BatchId },
+    Send {
+        worker: WorkerId,
+        batch: BatchId,
+        lane: LaneId,
+        spans: Vec<Span>,
+        packed: Packed,
+    },
+    Withdraw {
+        worker: WorkerId,
+        batch: BatchId,
+    },
     /// The worker has fallen silent or has not come back, and has been removed.
-    Remove { worker: WorkerId },
+    Remove {
+        worker: WorkerId,
+    },
     /// The simulation has failed. Unless that `is_confirmed`, so has all the lane's work, with no
     /// witness to say why.
-    GiveUp { lane: LaneId, job: Job, message: String, is_confirmed: bool },
+    GiveUp {
+        lane: LaneId,
+        job: Job,
+        message: String,
+        is_confirmed: bool,
+    },
     /// Jobs have their scores from a batch of an earlier stream.
-    HandedIn { lane: LaneId, scored: Vec<Scored>, scores: ScoreTable },
+    HandedIn {
+        lane: LaneId,
+        scored: Vec<Scored>,
+        scores: ScoreTable,
+    },
     /// Failed simulations were queued again.
-    Retried { lane: LaneId, count: u32 },
+    Retried {
+        lane: LaneId,
+        count: u32,
+    },
     /// A batch was lost, and queued again.
-    Lost { worker: WorkerId, lane: LaneId, count: u32, sent_at: Time },
-    Sick { worker: WorkerId, lane: LaneId, cause: String },
-    Well { worker: WorkerId, lane: LaneId },
+    Lost {
+        worker: WorkerId,
+        lane: LaneId,
+        count: u32,
+        sent_at: Time,
+    },
+    Sick {
+        worker: WorkerId,
+        lane: LaneId,
+        cause: String,
+    },
+    Well {
+        worker: WorkerId,
+        lane: LaneId,
+    },
     /// The problem has its first score, against which later builds can be checked.
-    KeepReference { lane: LaneId, witness: Witness },
+    KeepReference {
+        lane: LaneId,
+        witness: Witness,
+    },
     /// A witness did not score as before. `now` is its score, or why it has none.
-    Disagreement { worker: WorkerId, lane: LaneId, witness: Witness, now: Result<ScoreTable, String> },
+    Disagreement {
+        worker: WorkerId,
+        lane: LaneId,
+        witness: Witness,
+        now: Result<ScoreTable, String>,
+    },
 }

@@ -148,7 +148,8 @@ impl Dispatcher {
     /// When [`Dispatcher::assign`] next has something to do even if no event comes, apart from what
     /// can wait for a tick.
     pub(crate) fn next_wake(&self) -> Option<Time> {
-        let resting = self.troubled.iter().filter_map(|id| self.lanes[id].resting.first_key_value());
+        let resting =
+            self.troubled.iter().filter_map(|id| self.lanes[id].resting.first_key_value());
         resting.map(|(due, _)| *due).min()
     }
 

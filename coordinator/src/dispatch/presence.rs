@@ -12,7 +12,13 @@ use super::{BatchId, Command, Dispatcher, Greeting, Held, Time, Worker, WorkerId
 const SHORTEST_ABSENCE: Duration = Duration::from_secs(1);
 
 impl Dispatcher {
-    pub(crate) fn handle_join(&mut self, id: WorkerId, greeting: Greeting, held: Vec<Held>, now: Time) {
+    pub(crate) fn handle_join(
+        &mut self,
+        id: WorkerId,
+        greeting: Greeting,
+        held: Vec<Held>,
+        now: Time,
+    ) {
         self.capacity.add(&greeting.offer, greeting.slots);
         self.slots += greeting.slots;
         self.workers.insert(id, Worker::new(greeting, now));
@@ -101,10 +107,12 @@ impl Dispatcher {
                 }
             }
         }
-        let is_watched = self.troubled.iter().any(|lane| self.lanes[lane].ward.watched.contains(&id));
+        let is_watched =
+            self.troubled.iter().any(|lane| self.lanes[lane].ward.watched.contains(&id));
         let longest = if worker.claimed > 0 { Some(SILENCE) } else { longest };
         let absence = longest.or(is_watched.then_some(SHORTEST_ABSENCE));
-        let Some(absence) = absence.filter(|_| worker.greeting.may_return && !worker.draining) else {
+        let Some(absence) = absence.filter(|_| worker.greeting.may_return && !worker.draining)
+        else {
             self.handle_departure(id, now);
             return false;
         };

@@ -75,7 +75,8 @@ impl Evidence {
     /// witness only while there is no score.
     pub(super) fn witness(&self) -> Option<&Witness> {
         let recent = self.recent.as_ref().map(|(witness, _)| witness);
-        let mut all = [recent, self.reference.as_ref(), self.inherited.as_ref()].into_iter().flatten();
+        let mut all =
+            [recent, self.reference.as_ref(), self.inherited.as_ref()].into_iter().flatten();
         all.clone().find(|witness| is_scored(witness)).or_else(|| all.next())
     }
 
@@ -110,7 +111,8 @@ impl Dispatcher {
         let mut leases = self.workers.values().flat_map(|worker| &worker.leases);
         self.lanes[&id].witnesses_out > 0
             && leases.any(|lease| {
-                lease.lane == id && lease.witness.as_ref().is_some_and(|own| own.purpose != Purpose::Check)
+                lease.lane == id
+                    && lease.witness.as_ref().is_some_and(|own| own.purpose != Purpose::Check)
             })
     }
 
@@ -135,7 +137,11 @@ impl Dispatcher {
             genome: open.ticket.genome(job.index).to_vec(),
             seed: open.ticket.seed(job.index),
             score,
-            worker: self.workers.get(&worker).map(|own| own.greeting.name.clone()).unwrap_or_default(),
+            worker: self
+                .workers
+                .get(&worker)
+                .map(|own| own.greeting.name.clone())
+                .unwrap_or_default(),
         };
         let was_blind = lane.evidence.witness().is_none();
         if lane.is_custom() && lane.evidence.reference.is_none() && is_scored(&witness) {
@@ -162,10 +168,11 @@ impl Dispatcher {
         let lane = &self.lanes[&id];
         let (mut summoned, mut unwatched) = (Vec::new(), Vec::new());
         // The worker with most doubts goes first, since its witness may settle the others' jobs too.
-        let mut watched = Vec::from_iter(lane.ward.watched.iter().filter_map(|worker| {
-            Some((*worker, lane.ward.get(*worker)?))
-        }));
-        watched.sort_by_key(|(_, health)| (health.check.is_none(), usize::MAX - health.doubts.len()));
+        let mut watched = Vec::from_iter(
+            lane.ward.watched.iter().filter_map(|worker| Some((*worker, lane.ward.get(*worker)?))),
+        );
+        watched
+            .sort_by_key(|(_, health)| (health.check.is_none(), usize::MAX - health.doubts.len()));
         let mut covered = BTreeSet::new();
         for (worker, health) in watched {
             let has_room = self.workers[&worker].room().is_some();
@@ -186,14 +193,16 @@ impl Dispatcher {
         }
         let lane = self.lane(id);
         unwatched.iter().for_each(|worker| _ = lane.ward.watched.remove(worker));
-        let owes_audit = lane.is_custom() && lane.evidence.owes_audit && lane.evidence.reference.is_some();
+        let owes_audit =
+            lane.is_custom() && lane.evidence.owes_audit && lane.evidence.reference.is_some();
         owes_audit || !lane.ward.watched.is_empty()
     }
 
     /// Has a worker that has not yet been seen to be well show it, if it has room.
     pub(super) fn check_unproven(&mut self, id: LaneId, now: Time) {
         let lane = &self.lanes[&id];
-        let with_room = self.well_workers(lane).find(|worker| self.workers[worker].room().is_some());
+        let with_room =
+            self.well_workers(lane).find(|worker| self.workers[worker].room().is_some());
         if let Some(worker) = with_room.filter(|_| lane.witnesses_out == 0) {
             self.summon(worker, id, Purpose::Check, now);
         }
@@ -215,7 +224,9 @@ impl Dispatcher {
                 self.find_sick(worker, lane, failure.message.clone(), now);
             }
             // An edited script may fail on this genome alone, so real work decides.
-            Some(_) if health.audit == Audit::NotYet => health.audit = Audit::FailedOnce(health.answered),
+            Some(_) if health.audit == Audit::NotYet => {
+                health.audit = Audit::FailedOnce(health.answered)
+            }
             Some(failure) => {
                 health.audit = Audit::Done;
                 let now = Err(failure.message.clone());
@@ -297,7 +308,8 @@ impl Dispatcher {
             Purpose::Audit | Purpose::AuditOnResume => evidence.reference.as_ref(),
         };
         let summons = witness.map(|witness| Summons { witness: witness.clone(), purpose });
-        let with_work = (summons.is_none() || is_works_turn).then(|| self.lease_one(worker, id, now));
+        let with_work =
+            (summons.is_none() || is_works_turn).then(|| self.lease_one(worker, id, now));
         let batch = with_work
             .flatten()
             .or_else(|| summons.map(|summons| self.lease_witness(worker, id, summons, now)));

@@ -137,7 +137,8 @@ impl Worker {
     }
 
     pub(super) fn take_lease(&mut self, batch: BatchId) -> Option<Lease> {
-        let lease = self.leases.remove(self.leases.iter().position(|lease| lease.batch == batch)?)?;
+        let lease =
+            self.leases.remove(self.leases.iter().position(|lease| lease.batch == batch)?)?;
         self.travelling -= lease.journey.map_or(0, |(bytes, _)| bytes);
         Some(lease)
     }

@@ -59,10 +59,20 @@ impl BuiltProblem {
         (definition.length, definition.stride) = (space.length() as u32, space.stride() as u32);
         let can_replay = problem.replay(&[]).is_some();
         let (experiment, hashes) = (shelf.experiment, Vec::from_iter(files.keys()));
-        let key = xxh3_128(format!("{experiment} {hashes:?} {}", definition.settings_json).as_bytes());
+        let key =
+            xxh3_128(format!("{experiment} {hashes:?} {}", definition.settings_json).as_bytes());
         let witnesses = shelf.reader.witnesses(experiment, index as u32);
         let reference = witnesses.map_err(|error| error.to_string())?.pop();
-        Ok(Self { index, key, reference, problem, need: planned.need(), can_replay, definition, files })
+        Ok(Self {
+            index,
+            key,
+            reference,
+            problem,
+            need: planned.need(),
+            can_replay,
+            definition,
+            files,
+        })
     }
 
     /// What one simulation adds to a batch.

@@ -102,7 +102,8 @@ fn load(id: u64, reader: &Reader, methods: &[Method]) -> Result<(Standing, Backl
             standing.count_ended(key, &record);
             ended.push(key);
         }
-        let tally = if record.tally.failed_whole { record.tally.without_failure() } else { record.tally };
+        let tally =
+            if record.tally.failed_whole { record.tally.without_failure() } else { record.tally };
         standing.count_evaluations(tally.evaluations, tally.failures);
         if !has_ended {
             begun.insert(key, tally.part_done(&variant.stop, variant.algorithm.population));

@@ -65,8 +65,21 @@ impl Standing {
 }
 
 impl Ledger {
-    pub(super) fn open(&mut self, progress: Progress, standing: Standing, is_asked_for: bool, now: Time) {
-        let account = Account { progress, standing, counted_to: now, halted: None, is_asked_for, outage_since: None };
+    pub(super) fn open(
+        &mut self,
+        progress: Progress,
+        standing: Standing,
+        is_asked_for: bool,
+        now: Time,
+    ) {
+        let account = Account {
+            progress,
+            standing,
+            counted_to: now,
+            halted: None,
+            is_asked_for,
+            outage_since: None,
+        };
         let earlier = self.accounts.insert(account.progress.id, account);
         assert!(earlier.is_none(), "an experiment was made active twice");
     }

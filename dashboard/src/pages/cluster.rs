@@ -52,11 +52,10 @@ pub(crate) async fn page(
         experiments.truncate(EXPERIMENTS_SHOWN);
         // A sick worker must not hide on a later page.
         workers.sort_by_key(|worker| worker.sick.is_empty());
-        let sick = workers.partition_point(|worker| !worker.sick.is_empty()) as u64;
         let worker_list = worker_list(&workers, view.page, &join);
         Ok(html! {
             h1 { "Cluster" }
-            (tiles(&cluster, sick, &samples))
+            (tiles(&cluster, &samples))
             (card("experiments", "Experiments", all, experiments::list(&experiments, &run)))
             @if workers.is_empty() { (&worker_list) }
             (batches(timeline, view.page))
@@ -68,7 +67,7 @@ pub(crate) async fn page(
     Ok(dashboard.page(Section::Cluster, "Cluster", content))
 }
 
-fn tiles(cluster: &Cluster, sick: u64, samples: &[Sample]) -> Markup {
+fn tiles(cluster: &Cluster, samples: &[Sample]) -> Markup {
     let (totals, recent) =
         (&cluster.totals, &samples[samples.len().saturating_sub(RECENT_SAMPLES)..]);
     let rate = |of: fn(&Sample) -> f64| {
@@ -83,7 +82,9 @@ fn tiles(cluster: &Cluster, sick: u64, samples: &[Sample]) -> Markup {
     html! {
         dl.tiles #figures {
             (tile("Workers", text::count(cluster.workers), html! {
-                @if sick > 0 { a.bad href="#workers" { (text::count(sick)) " sick" } ", " }
+                @if cluster.sick_workers > 0 {
+                    a.bad href="#workers" { (text::count(cluster.sick_workers)) " sick" } ", "
+                }
                 (text::count(totals.lost_workers)) " lost"
             }))
             (tile("Slots in use", slots, meter(share(cluster.busy_slots, cluster.slots), "Slots in use")))

@@ -91,7 +91,8 @@ impl Scores {
         let listed = BTreeSet::from_iter(message.failures.iter().map(|failure| failure.index));
         let scores = message.normalise()?;
         let doubles = message.objectives.as_chunks().0;
-        let unlisted = message.failures.iter().map(|each| each.index).filter(|row| !listed.contains(row));
+        let unlisted =
+            message.failures.iter().map(|each| each.index).filter(|row| !listed.contains(row));
         let values = unlisted.map(|row| (row, f64::from_le_bytes(doubles[row as usize])));
         let infinities = values.filter(|(_, value)| value.is_infinite()).collect();
         let failures = message.failures.into_iter().map(|failure| Failure {

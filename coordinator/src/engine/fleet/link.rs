@@ -25,7 +25,15 @@ pub(super) struct Link {
 
 impl Link {
     pub(super) fn new(id: WorkerId, worker: Applicant, joined: Time) -> Self {
-        Self { id, worker, joined, simulations: 0, slot_seconds: 0.0, broken_by: None, known: BTreeMap::new() }
+        Self {
+            id,
+            worker,
+            joined,
+            simulations: 0,
+            slot_seconds: 0.0,
+            broken_by: None,
+            known: BTreeMap::new(),
+        }
     }
 
     pub(super) fn is_connected(&self) -> bool {

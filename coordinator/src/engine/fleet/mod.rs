@@ -80,7 +80,8 @@ impl Fleet {
     pub(super) fn open_lane(&mut self, lane: LaneId, setup: LaneSetup, problem: Arc<BuiltProblem>) {
         let LaneSetup { experiment, key, .. } = setup;
         self.dispatcher.open_lane(lane, setup);
-        self.lanes.insert(lane, OpenLane { experiment, key, problem, disagreeing: BTreeSet::new() });
+        self.lanes
+            .insert(lane, OpenLane { experiment, key, problem, disagreeing: BTreeSet::new() });
     }
 
     /// `tickets` are all that the lanes' runs were waiting for. Nothing more is reported of them.
@@ -101,7 +102,8 @@ impl Fleet {
         self.reports.retain(|report| self.lanes.contains_key(&report.lane));
         self.apply_commands(now, effects);
         let links = self.links.iter_mut();
-        let stuck = links.filter_map(|(id, link)| link.forget(lanes, effects).is_err().then_some(*id));
+        let stuck =
+            links.filter_map(|(id, link)| link.forget(lanes, effects).is_err().then_some(*id));
         for id in Vec::from_iter(stuck) {
             self.drop_stuck(id, now, effects);
         }
@@ -257,7 +259,8 @@ impl Fleet {
         let simulations = (answer.scores.len() - answer.failures.len()) as u64;
         link.simulations += simulations;
         if !answer.failures.is_empty() {
-            let messages = answer.failures.into_iter().take(CAUSES_IN_BATCH).map(|each| each.message);
+            let messages =
+                answer.failures.into_iter().take(CAUSES_IN_BATCH).map(|each| each.message);
             let worker = self.name(id).to_owned();
             self.report(lane, News::Failed { worker, messages: messages.collect() });
         }
@@ -268,7 +271,13 @@ impl Fleet {
     }
 
     /// Ends a worker's stream. Its work is kept for it if it may come back, and otherwise queued.
-    fn break_stream(&mut self, id: WorkerId, fault: Option<Status>, now: Time, effects: &mut impl Effects) {
+    fn break_stream(
+        &mut self,
+        id: WorkerId,
+        fault: Option<Status>,
+        now: Time,
+        effects: &mut impl Effects,
+    ) {
         if !self.disconnect(id, fault, effects) {
             return;
         }
@@ -286,7 +295,12 @@ impl Fleet {
     }
 
     /// Says whether there was a stream to end. `fault` is sent to the worker as the reason.
-    fn disconnect(&mut self, id: WorkerId, fault: Option<Status>, effects: &mut impl Effects) -> bool {
+    fn disconnect(
+        &mut self,
+        id: WorkerId,
+        fault: Option<Status>,
+        effects: &mut impl Effects,
+    ) -> bool {
         let Some(link) = self.links.get_mut(&id).filter(|link| link.is_connected()) else {
             return false;
         };
@@ -299,7 +313,9 @@ impl Fleet {
     /// Forgets a worker that the dispatcher has removed.
     fn remove(&mut self, id: WorkerId, is_lost: bool, now: Time) {
         let Some(link) = self.links.remove(&id) else { return };
-        if let Some(instance) = link.worker.instance.filter(|own| self.instances.get(own) == Some(&id)) {
+        if let Some(instance) =
+            link.worker.instance.filter(|own| self.instances.get(own) == Some(&id))
+        {
             self.instances.remove(&instance);
         }
         let name = &link.worker.greeting.name;

@@ -19,12 +19,24 @@ pub(in crate::engine) struct Report {
 
 pub(in crate::engine) enum News {
     /// `simulations` counts every row of `answer` that is no failure, wanted or not.
-    Scored { scored: Vec<Scored>, answer: ScoreTable, simulations: u64, trip: Trip },
+    Scored {
+        scored: Vec<Scored>,
+        answer: ScoreTable,
+        simulations: u64,
+        trip: Trip,
+    },
     /// A witness has been answered, after this many seconds of a slot.
     Witnessed(f64),
     /// Some tries have failed on this worker, with these messages.
-    Failed { worker: String, messages: Vec<String> },
-    GivenUp { job: Job, message: String, is_confirmed: bool },
+    Failed {
+        worker: String,
+        messages: Vec<String>,
+    },
+    GivenUp {
+        job: Job,
+        message: String,
+        is_confirmed: bool,
+    },
     /// This many simulations were queued again.
     Retried(u32),
     /// The plan's problem with this index has its first score.
@@ -58,7 +70,9 @@ pub(super) fn disagreement(
     };
     let later = match now {
         Ok(score) => verdict(score),
-        Err(cause) => format!("failed ({})", clip(cause.lines().next().unwrap_or(""), QUOTED_BYTES)),
+        Err(cause) => {
+            format!("failed ({})", clip(cause.lines().next().unwrap_or(""), QUOTED_BYTES))
+        }
     };
     format!(
         "the genome {genome} {} {earlier}, and then {later} on the worker {worker}. The simulator \

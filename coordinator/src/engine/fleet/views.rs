@@ -48,7 +48,11 @@ impl Fleet {
                 let Some(status) = statuses.get_mut(&worker) else { continue };
                 status.broken.insert(problem.clone(), cause.to_owned());
                 // A sweep has many problems with one evaluator, which is news only once.
-                if !status.sick.iter().any(|own| (own.experiment, &own.problem) == (lane.experiment, problem)) {
+                if !status
+                    .sick
+                    .iter()
+                    .any(|own| (own.experiment, &own.problem) == (lane.experiment, problem))
+                {
                     let (problem, cause) = (problem.clone(), cause.to_owned());
                     status.sick.push(Sickness { experiment: lane.experiment, problem, cause });
                 }
@@ -75,7 +79,8 @@ impl Fleet {
 
     pub(in crate::engine) fn timeline(&self, now: Time) -> Timeline {
         self.recorder.timeline(now, |id| {
-            let started = self.dispatcher.worker(id).into_iter().flat_map(|worker| worker.started());
+            let started =
+                self.dispatcher.worker(id).into_iter().flat_map(|worker| worker.started());
             let bar = |(lane, count, sent_at)| {
                 let experiment = self.lanes.get(&lane)?.experiment;
                 Some(Bar::unanswered(BarKind::Running, experiment, count, sent_at, now))
@@ -123,7 +128,11 @@ impl Fleet {
 
     fn connected(&self) -> impl Iterator<Item = (WorkerId, &Link, &Worker)> {
         self.links.iter().filter(|(_, link)| link.is_connected()).map(|(id, link)| {
-            (*id, link, self.dispatcher.worker(*id).expect("the dispatcher knows every linked worker"))
+            (
+                *id,
+                link,
+                self.dispatcher.worker(*id).expect("the dispatcher knows every linked worker"),
+            )
         })
     }
 }

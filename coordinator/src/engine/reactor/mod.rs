@@ -196,7 +196,9 @@ impl<E: Effects> Reactor<E> {
                     self.marked.insert(experiment);
                 }
                 News::Failed { worker, messages } => {
-                    messages.iter().for_each(|each| self.ledger.note_failure(experiment, &worker, each));
+                    messages
+                        .iter()
+                        .for_each(|each| self.ledger.note_failure(experiment, &worker, each));
                 }
                 News::GivenUp { job, message, is_confirmed } => {
                     self.runs.give_up(job, message, is_confirmed);

@@ -82,7 +82,8 @@ impl<E: Effects> Reactor<E> {
     /// Closes an experiment that has nothing more to do, and says whether it did.
     pub(super) fn finish_if_ended(&mut self, id: u64, call: Option<CallId>) -> bool {
         let has_work = || self.ledger.goes_on(id) && self.admission.needs(id).next().is_some();
-        let ending = (self.is_free_to_close(id) && !has_work()).then(|| self.ledger.ending(id)).flatten();
+        let ending =
+            (self.is_free_to_close(id) && !has_work()).then(|| self.ledger.ending(id)).flatten();
         ending.map(|(state, message)| self.close(id, state, message, call)).is_some()
     }
 

@@ -73,22 +73,33 @@ impl<E: Effects> Reactor<E> {
     }
 
     /// Whether an active experiment is waiting or running, and what its user should know most.
-    fn standing(&self, id: u64, trouble: Option<&Trouble>, without_feasible: usize) -> (State, String) {
+    fn standing(
+        &self,
+        id: u64,
+        trouble: Option<&Trouble>,
+        without_feasible: usize,
+    ) -> (State, String) {
         if self.admission.waits_for_memory(id) {
             return (State::Waiting, "waiting for memory that other experiments hold".to_owned());
         }
         let lack = self.admission.needs(id).find_map(|need| self.fleet.lack(need));
-        let is_served = || self.admission.needs(id).any(|need| self.fleet.capacity().slots(need) > 0);
+        let is_served =
+            || self.admission.needs(id).any(|need| self.fleet.capacity().slots(need) > 0);
         match (lack, trouble) {
             (Some(lack), _) if !is_served() => (State::Waiting, lack),
             (_, Some(Trouble { is_outage: true, cause, .. })) => {
                 (State::Waiting, format!("waiting for a worker; every worker is sick: {cause}"))
             }
-            (_, Some(Trouble { cause, .. })) => (State::Running, format!("a worker is sick: {cause}")),
+            (_, Some(Trouble { cause, .. })) => {
+                (State::Running, format!("a worker is sick: {cause}"))
+            }
             (Some(lack), None) => (State::Running, lack),
             (None, None) if without_feasible > 0 => {
                 let runs = if without_feasible == 1 { "a run has" } else { "some runs have" };
-                (State::Running, format!("{runs} found no feasible genome yet, and the search goes on"))
+                (
+                    State::Running,
+                    format!("{runs} found no feasible genome yet, and the search goes on"),
+                )
             }
             (None, None) => (State::Running, String::new()),
         }

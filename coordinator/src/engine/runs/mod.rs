@@ -196,7 +196,13 @@ impl Runs {
         }
         let witness = run.asked_at.replace(now).is_none().then(|| run.stored_witness()).flatten();
         self.runs[id] = Some(run);
-        Stepped { asker, lane, step, charges, next: Next::Ask { run: id, ticket, cache_hits, witness } }
+        Stepped {
+            asker,
+            lane,
+            step,
+            charges,
+            next: Next::Ask { run: id, ticket, cache_hits, witness },
+        }
     }
 
     pub(super) fn await_ticket(&mut self, id: RunId, ticket: TicketId) {
@@ -254,7 +260,8 @@ impl Runs {
             if let Some(headway) = all.get_mut(&run.experiment) {
                 let tally = &run.run.checkpoint().tally;
                 headway.parts_done += run.part_done();
-                headway.without_feasible += usize::from(tally.generations > 0 && tally.best.is_none());
+                headway.without_feasible +=
+                    usize::from(tally.generations > 0 && tally.best.is_none());
             }
         }
         all
