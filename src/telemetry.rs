@@ -11,6 +11,9 @@ use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 use tracing_subscriber::{EnvFilter, Layer, fmt};
 
+/// Warnings and the causes of failures, which a command that embeds a cluster says in its own words.
+const SAID_BY_COMMANDS: &str = "evoherd_coordinator::engine::ledger=error";
+
 #[derive(Clone, Copy, Default, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum LogFormat {
@@ -29,7 +32,10 @@ pub(crate) struct Telemetry {
 /// `service` if the environment names a collector.
 #[cfg_attr(not(feature = "otlp"), expect(unused_variables))]
 pub(crate) fn install(format: LogFormat, level: LevelFilter, service: &'static str) -> Telemetry {
-    let filter = EnvFilter::builder().with_default_directive(level.into()).from_env_lossy();
+    let mut filter = EnvFilter::builder().with_default_directive(level.into()).from_env_lossy();
+    if level == LevelFilter::WARN && std::env::var_os(EnvFilter::DEFAULT_ENV).is_none() {
+        filter = filter.add_directive(SAID_BY_COMMANDS.parse().expect("the directive is valid"));
+    }
     // The layer would report a closed stderr on stderr, and panic.
     let logs = fmt::layer().with_writer(stderr).log_internal_errors(false);
     let logs = match format {

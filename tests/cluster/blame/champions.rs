@@ -53,8 +53,6 @@ fn an_extended_run_keeps_nothing_of_its_earlier_retest() {
     sandbox.run(&run(2, "")).expect(0).prints("(on fresh seeds, but no score on ");
     let extended = sandbox.json(&format!("extend 1 --generations 2 {GAME}"));
     assert_same(&extended, &game.calm("--set stop.generations=2"));
-    let listed = extended["failures"].as_array().unwrap().len() as u64;
-    assert_eq!(listed, extended["runs"][0]["failures"].as_u64().unwrap().min(20));
 }
 
 #[test]

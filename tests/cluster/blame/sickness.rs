@@ -43,6 +43,7 @@ fn outlast_an_outage(flags: &str) {
             let lines = output.stderr.lines().filter(|line| line.starts_with("A try failed"));
             assert_eq!(lines.filter(|line| line.contains(cause)).count(), 1, "{}", output.stderr);
         }
+        assert_eq!(output.stderr.matches("the bridge fell").count(), 1, "{}", output.stderr);
         assert!(!output.stderr.contains('\u{1b}'));
         sandbox.run("status 1").expect(0).prints("no licence").prints(" witness");
         sandbox.run("status 1 --json").expect(0).says("no licence");
