@@ -30,7 +30,6 @@ use std::time::Duration;
 use slotmap::SlotMap;
 
 pub(crate) use capacity::{Capacity, Offer};
-pub(crate) use health::Ailing;
 pub(crate) use messages::{
     Accepted, Answer, Command, Failure, Greeting, Held, LaneSetup, ProblemKey, Scored, WrongSize,
 };

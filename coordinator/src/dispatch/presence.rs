@@ -143,7 +143,7 @@ impl Dispatcher {
         self.release_claims(id, |_, _| true);
         for lane in Vec::from_iter(self.lanes.keys().copied()) {
             if let Some(health) = self.lane(lane).ward.remove(id) {
-                self.acquit(id, lane, health.doubts, now);
+                self.acquit(lane, health.doubts, now);
             }
         }
         self.workers.remove(&id);

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use evoherd_shared::scores::ScoreTable;
 
-use super::health::{Audit, Health};
+use super::health::{Audit, Doubt, Health};
 use super::lane::Lane;
 use super::{Answer, BatchId, Command, Dispatcher, Job, LaneId, LaneSetup, Time, WorkerId};
 use crate::store::Witness;
@@ -178,9 +178,9 @@ impl Dispatcher {
             let has_room = self.workers[&worker].room().is_some();
             let is_audit_due = self.is_audit_due(worker, lane, health);
             if health.check.is_some() {
-                covered.extend(health.doubts.iter().map(|doubt| doubt.job));
+                covered.extend(awaited(lane, health).map(|doubt| doubt.job));
             } else if has_room && self.is_check_due((worker, id), health, &covered, now) {
-                covered.extend(health.doubts.iter().map(|doubt| doubt.job));
+                covered.extend(awaited(lane, health).map(|doubt| doubt.job));
                 summoned.push((worker, Purpose::Check));
             } else if has_room && is_audit_due {
                 summoned.push((worker, Purpose::Audit));
@@ -260,8 +260,7 @@ impl Dispatcher {
         if lane.evidence.witness().is_none() {
             return false;
         }
-        let mut parked = health.doubts.iter().filter(|doubt| lane.parked.contains_key(&doubt.job));
-        let Some(oldest) = parked.find(|doubt| !covered.contains(&doubt.job)) else {
+        let Some(oldest) = awaited(lane, health).find(|doubt| !covered.contains(&doubt.job)) else {
             return health.streak >= STREAK;
         };
         let patience = LONGEST_DOUBT.max(Duration::from_secs_f64(lane.expected(2)));
@@ -325,6 +324,14 @@ impl Dispatcher {
                 .for_each(|job| self.unpark(id, job, now));
         }
     }
+}
+
+/// Those of a worker's doubts that keep a job parked.
+fn awaited<'a>(lane: &'a Lane, health: &'a Health) -> impl Iterator<Item = &'a Doubt> {
+    let is_awaited = |doubt: &&Doubt| {
+        lane.parked.contains_key(&doubt.job) && lane.trials[&doubt.job].awaits(doubt)
+    };
+    health.doubts.iter().filter(is_awaited)
 }
 
 fn is_scored(witness: &Witness) -> bool {

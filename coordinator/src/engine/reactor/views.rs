@@ -105,6 +105,15 @@ impl<E: Effects> Reactor<E> {
         }
     }
 
+    #[cfg(test)]
+    pub(in crate::engine) fn is_witness(
+        &self,
+        worker: crate::dispatch::WorkerId,
+        batch: u64,
+    ) -> bool {
+        self.fleet.dispatcher().is_witness(worker, crate::dispatch::BatchId(batch))
+    }
+
     /// Checks what must hold once the engine has done all its work.
     #[cfg(test)]
     pub(in crate::engine) fn check(&self) {
