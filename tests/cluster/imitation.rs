@@ -66,6 +66,25 @@ impl<'a> Imitation<'a> {
         self.outbound.blocking_send(message.into()).unwrap();
     }
 
+    /// Answers every batch until `wait` returns.
+    pub(crate) fn answer_during<T: Send>(
+        &mut self,
+        wait: impl FnOnce() -> T + Send,
+        answer: impl Fn(&v1::Batch) -> v1::Scores,
+    ) -> T {
+        std::thread::scope(|scope| {
+            let waiting = scope.spawn(wait);
+            // The coordinator's heartbeats end each wait for a message.
+            while !waiting.is_finished() {
+                let response = self.stage.runtime.block_on(self.inbound.message());
+                if let Some(Response::Batch(batch)) = response.unwrap().unwrap().message {
+                    self.send(answer(&batch));
+                }
+            }
+            waiting.join().unwrap()
+        })
+    }
+
     /// The next batch, or the status that ended the stream.
     pub(crate) fn batch(&mut self) -> Result<v1::Batch, Status> {
         let next = async {

@@ -82,22 +82,25 @@ fn late_repeated_and_unknown_messages_and_wild_clocks_are_passed_over() {
 }
 
 #[test]
-fn nan_and_infinity_from_a_worker_are_counted_failures_that_rank_last() {
+fn nan_and_the_best_infinity_from_a_worker_are_failures_and_the_worst_is_none() {
     let stage = Stage::new();
-    let known = ["1".repeat(64), "0".repeat(64)].map(|bits| format!("'0b{bits}'")).join(",");
+    let known = ["1".repeat(64), "0".repeat(64), format!("{:064}", 1)];
+    let known = known.map(|bits| format!("'0b{bits}'")).join(",");
     stage
         .submit(&format!("{SMALL} --set stop.generations=0 --set \"algorithm.initial=[{known}]\""));
-    let (mut worker, mut left) = (Imitation::open(&stage, hello()).unwrap(), 2 + 2 * 3);
-    while left > 0 {
-        let batch = worker.batch().unwrap();
-        left -= batch.genomes.len() / 8;
-        worker.send(scores(&batch, |genome| match count_ones(genome) {
-            64 => f64::INFINITY,
-            0 => f64::NAN,
-            _ => -5.0,
-        }));
-    }
-    let run = &stage.json("wait 1")["runs"][0];
+    let mut worker = Imitation::open(&stage, hello()).unwrap();
+    let outcome = worker.answer_during(
+        || stage.json("wait 1"),
+        |batch| {
+            scores(batch, |genome| match count_ones(genome) {
+                64 => f64::INFINITY,
+                0 => f64::NAN,
+                1 => f64::NEG_INFINITY,
+                _ => -5.0,
+            })
+        },
+    );
+    let run = &outcome["runs"][0];
     assert_eq!((&run["failures"], &run["best"]["fitness"]), (&2.into(), &(-5.0).into()));
 }
 
