@@ -67,7 +67,7 @@ fn an_experiment_is_extended_while_it_runs() {
 }
 
 #[test]
-fn a_crash_in_mid_generation_repeats_only_what_was_in_flight_or_not_yet_saved() {
+fn a_crash_in_mid_generation_repeats_nothing_that_was_saved_or_still_running() {
     let mut stage = Stage::new();
     let body = "echo $gene >>started
         if [ $(wc -l <started) -gt 12 ] && [ ! -e open ]; then echo >>held; while [ ! -e open ]; do sleep 0.05; done; fi
@@ -84,7 +84,7 @@ fn a_crash_in_mid_generation_repeats_only_what_was_in_flight_or_not_yet_saved() 
     stage.restart("");
     stage.sandbox.write("open", "");
     assert_eq!(stage.json("wait 1")["runs"][0]["evaluations"], 24);
-    assert_eq!(notes(&stage.sandbox, "started").len(), 24 + 4);
+    assert_eq!(notes(&stage.sandbox, "started").len(), 24);
 }
 
 #[test]
@@ -164,9 +164,11 @@ fn a_run_that_goes_on_does_not_simulate_its_survivors_again() {
     let rest = "[algorithm]\npopulation = 10\nelites = 3\n[stop]\ngenerations = 0";
     write_game(&sandbox, rest, "echo $gene >>seen");
     sandbox.json(&format!("run game.toml {GAME}"));
-    sandbox.json(&format!("extend 1 --generations 1 {GAME}"));
+    let extended = sandbox.json(&format!("extend 1 --generations 1 {GAME}"));
+    // The one repeat is the witness that would show an edited script.
+    assert_eq!(extended["usage"]["witnesses"], 1);
     let seen = notes(&sandbox, "seen");
-    assert!(BTreeSet::from_iter(&seen).len() == seen.len() && seen.len() > 10, "{seen:?}");
+    assert!(BTreeSet::from_iter(&seen).len() == seen.len() - 1 && seen.len() > 11, "{seen:?}");
 }
 
 #[cfg(target_os = "linux")]

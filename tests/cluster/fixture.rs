@@ -62,14 +62,12 @@ impl Step {
         let Self { command, answer } = self;
         match answer {
             Answer::Json { prints, simulated } => {
-                assert_holds(
-                    &run(&format!("{command} --json")).expect(0).json(),
-                    &prints,
-                    &command,
-                );
+                let printed = run(&format!("{command} --json")).expect(0).json();
+                assert_holds(&printed, &prints, &command);
                 if let Some(needed) = simulated {
                     let log = format!("{}.log", prints["name"].as_str().unwrap());
-                    let own = notes(sandbox, &log).len();
+                    let witnesses = printed["usage"]["witnesses"].as_u64().unwrap() as usize;
+                    let own = notes(sandbox, &log).len() - witnesses;
                     // A better cache may need fewer, but more means that stored scores were lost.
                     assert!((1..=needed).contains(&own), "{command} simulated {own}, not {needed}");
                 }

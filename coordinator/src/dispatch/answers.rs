@@ -23,7 +23,7 @@ impl Dispatcher {
         };
         worker.note_arrival(batch, now);
         let is_check =
-            self.lanes.get(&lane).and_then(|lane| lane.ward.get(id)?.check) == Some(batch);
+            self.lanes.get(&lane).and_then(|lane| lane.healths.get(id)?.check) == Some(batch);
         let mut lease = self.take_lease(id, batch).expect("the worker has the batch");
         let (sent, answered) = (lease.count as usize, answer.scores.len());
         if sent != answered {
@@ -35,8 +35,8 @@ impl Dispatcher {
         }
         self.measure(id, &lease, answer, now);
         let (is_witness, sent_at) = (lease.witness.is_some(), lease.sent_at);
-        let scored = if let Some(summons) = lease.witness.take() {
-            self.judge_witness((id, lane, batch), *summons, answer, now);
+        let scored = if let Some(request) = lease.witness.take() {
+            self.judge_witness((id, lane, batch), *request, answer, now);
             Vec::new()
         } else {
             let last_evidence = self.judge_worker(id, &lease, answer, is_check, now);
@@ -79,7 +79,8 @@ impl Dispatcher {
         let last_evidence = statuses.iter().rposition(|status| status.is_scored()).or_else(|| {
             statuses.iter().rposition(|status| *status == Status::Infeasible).filter(|_| !has_score)
         });
-        let health = self.lane(lease.lane).ward.entry(id);
+        self.lane(lease.lane).evidence.simulations += statuses.len() as u64;
+        let health = self.lane(lease.lane).healths.entry(id);
         health.answered += (statuses.len() - answer.failures.len()) as u64;
         let is_sick = health.sickness.is_some();
         if let Some(row) = last_evidence {
@@ -93,7 +94,7 @@ impl Dispatcher {
             _ if is_sick && !is_check => {}
             (Some(failure), _) => self.find_sick(id, lease.lane, failure.message.clone(), now),
             _ if last_evidence.is_some() => {
-                self.lane(lease.lane).ward.entry(id).relapses = 0;
+                self.lane(lease.lane).healths.entry(id).relapses = 0;
                 if is_sick {
                     self.readmit(id, lease.lane);
                 }
@@ -103,7 +104,7 @@ impl Dispatcher {
             _ if is_sick && is_blind => self.readmit(id, lease.lane),
             (None, failure) if is_sick => {
                 let cause = failure.map(|failure| failure.message.clone());
-                let held = self.lane(lease.lane).ward.entry(id).sickness.as_ref();
+                let held = self.lane(lease.lane).healths.entry(id).sickness.as_ref();
                 let cause = cause.or_else(|| held.map(|sickness| sickness.cause.clone()));
                 self.find_sick(id, lease.lane, cause.unwrap_or_default(), now);
             }
@@ -123,7 +124,7 @@ impl Dispatcher {
     ) -> Vec<Scored> {
         let lane = &self.lanes[&lease.lane];
         let (is_plain, is_sick) =
-            (answer.failures.is_empty() && lane.trials.is_empty(), lane.ward.is_sick(id));
+            (answer.failures.is_empty() && lane.trials.is_empty(), lane.healths.is_sick(id));
         let mut failures = answer.failures.iter().peekable();
         let (mut scored, mut next_row) = (Vec::with_capacity(lease.spans.len()), 0);
         for &span in &lease.spans {
@@ -141,7 +142,7 @@ impl Dispatcher {
                 let single = Span::of(job, span.losses);
                 match failure {
                     None if open.release_scored(job) => {
-                        if self.close_trial(lease.lane, job).is_some() {
+                        if self.lane(lease.lane).trials.remove(&job).is_some() {
                             self.lane(lease.lane).evidence.is_unreliable = true;
                         }
                         self.settle(job.ticket, 1);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::lane::Lane;
 use super::share::{Bid, least_served};
-use super::witnesses::Summons;
+use super::witnesses::WitnessRequest;
 use super::worker::{Lease, Room, Worker};
 use super::{BatchId, Command, Dispatcher, LaneId, Packed, Span, Time, WorkerId};
 
@@ -58,7 +58,7 @@ impl Dispatcher {
         self.assign_quarantined(id, reserved, now);
         let lane = &self.lanes[&id];
         if lane.is_quiet() && lane.evidence.witness().is_none() && !self.is_claimed(id) {
-            self.go_on_blind(id, now);
+            self.retry_or_give_up_without_witness(id, now);
         }
         let lane = &self.lanes[&id];
         if !is_watching
@@ -103,7 +103,7 @@ impl Dispatcher {
 
     /// Whether a worker may get a lane's work, if it has room.
     pub(super) fn may_serve(&self, id: WorkerId, lane: &Lane, now: Time) -> bool {
-        now >= lane.opens_at && self.workers[&id].offers(&lane.need) && !lane.ward.is_sick(id)
+        now >= lane.opens_at && self.workers[&id].offers(&lane.need) && !lane.healths.is_sick(id)
     }
 
     fn assign_quarantined(&mut self, lane_id: LaneId, reserved: Option<WorkerId>, now: Time) {
@@ -113,7 +113,7 @@ impl Dispatcher {
             // A worker that dies of every genome must not be held against one.
             let is_proven = |id: &WorkerId| {
                 lane.evidence.witness().is_none()
-                    || lane.ward.get(*id).is_some_and(|own| own.is_proven)
+                    || lane.healths.get(*id).is_some_and(|own| own.is_proven)
             };
             let mut proven = self.well_workers(lane).filter(is_proven).peekable();
             if proven.peek().is_none() {
@@ -146,13 +146,14 @@ impl Dispatcher {
         &mut self,
         id: WorkerId,
         lane: LaneId,
-        summons: Summons,
+        request: WitnessRequest,
         now: Time,
     ) -> BatchId {
         self.lane(lane).witnesses_out += 1;
-        let (genomes, seed) = (summons.witness.genome.clone(), summons.witness.seed);
+        self.lane(lane).evidence.witnesses += 1;
+        let (genomes, seed) = (request.witness.genome.clone(), request.witness.seed);
         let packed = Packed { genomes, seeds: Vec::from_iter((seed != 0).then_some(seed)) };
-        self.lease((id, lane), packed, Load::Witness(summons), now)
+        self.lease((id, lane), packed, Load::Witness(request), now)
     }
 
     pub(super) fn lease_work(
@@ -181,7 +182,7 @@ impl Dispatcher {
     ) -> BatchId {
         let (spans, witness, alone) = match load {
             Load::Work { spans, alone } => (spans, None, alone),
-            Load::Witness(summons) => (Vec::new(), Some(Box::new(summons)), false),
+            Load::Witness(request) => (Vec::new(), Some(Box::new(request)), false),
         };
         let (worker, lane) =
             (self.workers.get_mut(&id).expect("it has room"), &self.lanes[&lane_id]);
@@ -220,7 +221,7 @@ impl Dispatcher {
 /// What a batch holds.
 enum Load {
     Work { spans: Vec<Span>, alone: bool },
-    Witness(Summons),
+    Witness(WitnessRequest),
 }
 
 /// Where failures are quick and are the genomes' own, many retries on one worker take no longer than

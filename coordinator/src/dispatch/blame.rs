@@ -1,7 +1,7 @@
 //! Whose fault a failure is. It is the genome's only if the worker is then seen to be well.
 //!
-//! A job is given up after three failures, if such evidence follows the last and stands between it
-//! and an earlier one. So no single outage, however long or short, can fail a genome.
+//! A job is given up after three failures, if such evidence stands between the first and the last.
+//! So no single outage, however long or short, can fail a genome.
 
 use std::time::Duration;
 
@@ -19,6 +19,10 @@ const BLIND_PAUSE: Duration = Duration::from_millis(250);
 /// With no witness, the pause before the first of a lane's last chances. Each later one is double.
 const LAST_CHANCE_PAUSE: Duration = Duration::from_secs(2);
 
+/// How many more tries one job gets, when the experiment's other problems show that the evaluator
+/// can work, before a lane with no witness is given up.
+const LAST_CHANCES: u32 = 4;
+
 /// The failures of a job that is not yet given up.
 #[derive(Default)]
 pub(super) struct Trial {
@@ -32,6 +36,10 @@ pub(super) struct Trial {
     doubted: Vec<(WorkerId, BatchId)>,
     /// The batch of the latest failure, until that is confirmed.
     unconfirmed_last: Option<BatchId>,
+    /// What `confirmed_at` was at the first confirmation.
+    first_confirmed_at: Option<BatchId>,
+    /// Whether the latest failure came after a confirmed one, on a worker with nothing against it.
+    is_last_set_apart: bool,
     /// The worker of all its failures, while that is only one.
     pub(super) only_on: Option<WorkerId>,
     pub(super) message: String,
@@ -47,6 +55,11 @@ pub(super) struct FailedTry {
 }
 
 impl Trial {
+    /// Whether only evidence on its latest failure is missing.
+    pub(super) fn has_had_its_tries(&self) -> bool {
+        self.failures >= TRIES
+    }
+
     /// Whether a parked job waits for evidence on this failure, and not only on a later one.
     pub(super) fn awaits(&self, doubt: &Doubt) -> bool {
         let is_doubted = |last: &BatchId| self.doubted.iter().any(|(_, batch)| batch == last);
@@ -67,7 +80,7 @@ impl Dispatcher {
         let (job, after) = (failed.single.first(), self.last_batch);
         self.troubled.insert(lane_id);
         let lane = self.lane(lane_id);
-        let (trial, health) = (lane.trials.entry(job).or_default(), lane.ward.entry(worker));
+        let (trial, health) = (lane.trials.entry(job).or_default(), lane.healths.entry(worker));
         health.has_failed = true;
         // Genomes that have failed before say little against a worker.
         health.streak += u32::from(trial.failures == 0 && !failed.was_followed_by_score);
@@ -76,12 +89,15 @@ impl Dispatcher {
         trial.message = failed.message;
         trial.doubted.push((worker, failed.batch));
         trial.unconfirmed_last = Some(failed.batch);
+        trial.is_last_set_apart = health.is_proven
+            && health.streak == 0
+            && trial.first_confirmed_at.is_some_and(|first| failed.batch > first);
         let doubt = Doubt { job, batch: failed.batch, after, at: now };
         if failed.was_followed_by_score {
             self.confirm(lane_id, &doubt, now);
         } else {
             health.doubts.push(doubt);
-            lane.ward.watched.insert(worker);
+            lane.healths.watched.insert(worker);
         }
         self.decide(lane_id, failed.single, now);
     }
@@ -94,6 +110,7 @@ impl Dispatcher {
         trial.unconfirmed_last.take_if(|last| *last == doubt.batch);
         if doubt.batch > trial.confirmed_at {
             (trial.confirmed, trial.confirmed_at) = (trial.confirmed + 1, last_batch);
+            trial.first_confirmed_at.get_or_insert(last_batch);
         }
         self.unpark(lane, doubt.job, now);
     }
@@ -103,7 +120,7 @@ impl Dispatcher {
         for doubt in &doubts {
             if let Some(trial) = self.lane(lane).trials.get_mut(&doubt.job) {
                 trial.doubted.retain(|(_, batch)| *batch != doubt.batch);
-                trial.failures -= 1;
+                (trial.failures, trial.is_last_set_apart) = (trial.failures - 1, false);
             }
         }
         doubts.iter().for_each(|doubt| self.unpark(lane, doubt.job, now));
@@ -127,7 +144,7 @@ impl Dispatcher {
     /// With no witness and all work failed, nothing can say whose fault that is. Every job gets its
     /// tries and every worker its turn, and then all are given up together, so that runs fail
     /// whole and can be resumed.
-    pub(super) fn go_on_blind(&mut self, lane_id: LaneId, now: Time) {
+    pub(super) fn retry_or_give_up_without_witness(&mut self, lane_id: LaneId, now: Time) {
         let lane = &self.lanes[&lane_id];
         // Workers that die are replaced, so they would never all have had their turn.
         let has_turn_left = !lane.evidence.has_killed
@@ -142,9 +159,17 @@ impl Dispatcher {
             (again, 4 * BLIND_PAUSE)
         } else if has_turn_left {
             (vec![least_tried], BLIND_PAUSE)
-        } else if let Some(chance) = self.lane(lane_id).evidence.last_chances.next() {
+        } else if self.has_sibling_in_outage(lane_id) {
+            // The same outage is the likely cause, and its end will be seen there.
+            return self.lane(lane_id).evidence.last_chances = 0;
+        } else if self.shares[&lane.experiment].has_scored
+            && lane.evidence.last_chances < LAST_CHANCES
+        {
+            let chance = lane.evidence.last_chances;
+            self.lane(lane_id).evidence.last_chances += 1;
             (vec![least_tried], LAST_CHANCE_PAUSE * (1 << chance))
         } else {
+            self.lane(lane_id).healths.forget_doubts();
             for job in parked {
                 self.lane(lane_id).parked.remove(&job);
                 self.give_up(lane_id, job, false);
@@ -171,30 +196,27 @@ impl Dispatcher {
         move |trial| !must_yield && (is_alone || trial.only_on != Some(id))
     }
 
+    /// Doubts about the job are left with their workers, where they come to nothing.
     pub(super) fn give_up(&mut self, lane: LaneId, job: Job, is_confirmed: bool) {
-        let message = self.close_trial(lane, job).expect("the job has failed").message;
+        if is_confirmed && !self.lanes[&lane].evidence.has_score() {
+            self.commands.push(Command::BlamedWithoutScore { lane });
+        }
+        let message = self.lane(lane).trials.remove(&job).expect("the job has failed").message;
         self.settle(job.ticket, 1);
         self.commands.push(Command::GiveUp { lane, job, message, is_confirmed });
-    }
-
-    /// Forgets the failures of a job that is settled.
-    pub(super) fn close_trial(&mut self, lane: LaneId, job: Job) -> Option<Trial> {
-        let lane = self.lane(lane);
-        let trial = lane.trials.remove(&job)?;
-        for (worker, _) in &trial.doubted {
-            lane.ward.entry(*worker).doubts.retain(|doubt| doubt.job != job);
-        }
-        Some(trial)
     }
 
     /// Gives up, parks or retries a job that has failed and is in no other place.
     fn decide(&mut self, lane_id: LaneId, single: Span, now: Time) {
         let (lane, job) = (self.lane(lane_id), single.first());
-        let Trial { failures, confirmed, doubted, unconfirmed_last, .. } = &lane.trials[&job];
-        // Until a machine has been caught failing, two of the tries may share their evidence. That
-        // saves a third of the witnesses, and still no single outage can fail a genome.
+        let Trial { failures, confirmed, doubted, unconfirmed_last, is_last_set_apart, .. } =
+            &lane.trials[&job];
+        // Until a machine has been caught failing, two of the tries may share their evidence, and
+        // the last needs none if witnesses have used up their part.
         let needed = if lane.evidence.is_unreliable { TRIES } else { TRIES - 1 };
-        if *failures >= TRIES && *confirmed >= needed && unconfirmed_last.is_none() {
+        let is_proven = (*confirmed >= needed && unconfirmed_last.is_none())
+            || (*is_last_set_apart && lane.evidence.must_spare_witnesses());
+        if *failures >= TRIES && is_proven {
             self.give_up(lane_id, job, true);
         } else if !doubted.is_empty() && failures + needed.saturating_sub(*confirmed).max(1) > TRIES
         {
@@ -202,18 +224,23 @@ impl Dispatcher {
         } else if *failures == 0 {
             self.retry_at_once(lane_id, single);
         } else {
-            let first = match lane.evidence.witness() {
-                None => BLIND_PAUSE,
-                Some(_) if lane.evidence.is_unreliable => CAREFUL_PAUSE,
-                Some(_) => BRIEF_PAUSE,
+            let first = match (lane.evidence.has_score(), lane.evidence.is_unreliable) {
+                (false, _) => BLIND_PAUSE,
+                (true, true) => CAREFUL_PAUSE,
+                (true, false) => BRIEF_PAUSE,
             };
             let pause = if *failures == 1 { first } else { 4 * first };
             self.rest(lane_id, single, pause, now);
         }
     }
 
+    /// It goes last, so that a sick worker's checks do not always meet the same genome.
     pub(super) fn retry_at_once(&mut self, lane: LaneId, single: Span) {
         self.put_back(lane, single);
+        let fresh = &mut self.lane(lane).fresh;
+        if fresh.front() == Some(&single) {
+            fresh.rotate_left(1);
+        }
         self.commands.push(Command::Retried { lane, count: 1 });
     }
 
@@ -228,5 +255,5 @@ impl Dispatcher {
 }
 
 fn has_failed(lane: &Lane, worker: WorkerId) -> bool {
-    lane.ward.get(worker).is_some_and(|health| health.has_failed)
+    lane.healths.get(worker).is_some_and(|health| health.has_failed)
 }

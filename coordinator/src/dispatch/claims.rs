@@ -10,12 +10,14 @@ use evoherd_proto::{SILENCE, fingerprint};
 use evoherd_shared::scores::{ScoreTable, Status};
 
 use super::{
-    Answer, BatchId, Command, Dispatcher, Held, Job, LaneId, ProblemKey, Scored, Span, Time,
-    WorkerId, WrongSize,
+    Answer, BatchId, Command, Dispatcher, Held, Job, LaneId, ProblemKey, Scored, Span, TicketId,
+    Time, WorkerId, WrongSize,
 };
 
-/// How long a claim waits for jobs to turn up. Loading a large experiment takes seconds.
+/// How long an answer waits for its jobs to turn up, beyond a few times what it took. Loading a large
+/// experiment takes seconds, and a run may first have to repeat a simulation that was lost.
 const LIFETIME: Duration = Duration::from_secs(20);
+const LONGEST_SIMULATION: Duration = Duration::from_secs(86_400);
 /// The most simulations that all claims hold together, at about 100 bytes each.
 const SIMULATIONS: usize = 1_000_000;
 /// A worker's ids up to this are stepped over. No coordinator gets so far by itself.
@@ -29,11 +31,13 @@ pub(super) struct Claims {
     /// The claim and the row that has each simulation.
     rows: HashMap<(ProblemKey, u128), (ClaimId, usize)>,
     simulations: usize,
-    /// The lanes whose jobs have not been compared with the claims since either changed.
-    unmatched: BTreeSet<LaneId>,
+    /// How many claims each problem has.
+    keys: BTreeMap<ProblemKey, usize>,
+    /// The tickets whose jobs have not been compared with the claims since either changed.
+    unmatched: BTreeSet<TicketId>,
 }
 
-pub(super) struct Claim {
+struct Claim {
     key: ProblemKey,
     fingerprints: Vec<u128>,
     /// The jobs that wait for it, each with its row.
@@ -46,16 +50,20 @@ pub(super) struct Claim {
 }
 
 impl Claims {
-    pub(super) fn note_new_work(&mut self, lane: LaneId) {
-        if !self.all.is_empty() {
-            self.unmatched.insert(lane);
+    pub(super) fn note_new_work(&mut self, key: ProblemKey, ticket: TicketId) {
+        if self.keys.contains_key(&key) {
+            self.unmatched.insert(ticket);
         }
     }
 
-    pub(super) fn renew(&mut self, worker: WorkerId, held: &BTreeSet<BatchId>, now: Time) {
+    pub(super) fn renew(
+        &mut self,
+        worker: WorkerId,
+        is_held: impl Fn(&BatchId) -> bool,
+        now: Time,
+    ) {
         let own = self.all.range_mut((worker, BatchId(0))..=(worker, BatchId(u64::MAX)));
-        own.filter(|((_, batch), _)| held.contains(batch))
-            .for_each(|(_, claim)| claim.renewed_at = now);
+        own.filter(|((_, batch), _)| is_held(batch)).for_each(|(_, claim)| claim.renewed_at = now);
     }
 
     pub(super) fn jobs(&self) -> impl Iterator<Item = Job> {
@@ -65,6 +73,8 @@ impl Claims {
     fn remove(&mut self, id: ClaimId) -> Claim {
         let claim = self.all.remove(&id).expect("there is such a claim");
         self.simulations -= claim.fingerprints.len();
+        let count = self.keys.remove(&claim.key).expect("its key is counted");
+        self.keys.extend((count > 1).then_some((claim.key, count - 1)));
         (0..claim.fingerprints.len()).for_each(|row| self.unlist(id, &claim, row));
         claim
     }
@@ -79,6 +89,7 @@ impl Claims {
 
 impl Dispatcher {
     pub(super) fn take_claims(&mut self, worker: WorkerId, held: Vec<Held>, now: Time) {
+        let mut keys = BTreeSet::new();
         for Held { batch, key, fingerprints } in held {
             let (id, claims) = ((worker, batch), &mut self.claims);
             if let Some(known) = claims.all.get_mut(&id) {
@@ -91,6 +102,8 @@ impl Dispatcher {
                 continue;
             }
             claims.simulations += fingerprints.len();
+            *claims.keys.entry(key).or_default() += 1;
+            keys.insert(key);
             for (row, fingerprint) in fingerprints.iter().enumerate() {
                 claims.rows.entry((key, *fingerprint)).or_insert((id, row));
             }
@@ -107,8 +120,10 @@ impl Dispatcher {
             claims.all.insert(id, claim);
             self.workers.get_mut(&worker).expect("it has joined").claimed += 1;
         }
-        if !self.claims.all.is_empty() {
-            self.claims.unmatched.extend(self.lanes.keys());
+        if !keys.is_empty() {
+            let concerned =
+                self.tickets.iter().filter(|(_, open)| keys.contains(&self.lanes[&open.lane].key));
+            self.claims.unmatched.extend(concerned.map(|(id, _)| id));
         }
         self.note_room(worker);
     }
@@ -133,7 +148,8 @@ impl Dispatcher {
         for row in (0..answered).filter(|row| scores.row(*row).status == Status::Failed) {
             self.claims.unlist(id, &claim, row);
         }
-        (claim.answer, claim.expires_at) = (Some(scores.clone()), now + LIFETIME);
+        (claim.answer, claim.expires_at) =
+            (Some(scores.clone()), now + LIFETIME + 4 * (*busy).min(LONGEST_SIMULATION));
         claim.cost = busy.as_secs_f64() / answered as f64;
         self.claims.all.insert(id, claim);
         self.free_slot(worker);
@@ -141,21 +157,40 @@ impl Dispatcher {
         Ok(())
     }
 
-    /// Drops those of a worker's unanswered claims that are chosen, and queues their jobs again.
-    pub(super) fn release_claims(
-        &mut self,
-        worker: WorkerId,
-        is_chosen: impl Fn(BatchId, &Claim) -> bool,
-    ) {
+    /// Releases those of a worker's claims that are chosen.
+    pub(super) fn release_claims(&mut self, worker: WorkerId, is_chosen: impl Fn(BatchId) -> bool) {
         let own = self.claims.all.range((worker, BatchId(0))..=(worker, BatchId(u64::MAX)));
-        let chosen =
-            own.filter(|((_, batch), claim)| claim.answer.is_none() && is_chosen(*batch, claim));
-        for id in Vec::from_iter(chosen.map(|(id, _)| *id)) {
-            let jobs = self.claims.remove(id).jobs.into_keys().map(|job| Span::of(job, 0));
-            for single in self.release(jobs.collect()) {
-                self.put_back(self.tickets[single.ticket].lane, single);
-            }
-            self.free_slot(worker);
+        let chosen = own.map(|(id, _)| *id).filter(|(_, batch)| is_chosen(*batch));
+        Vec::from_iter(chosen).into_iter().for_each(|id| self.release_claim(id));
+    }
+
+    /// Drops a claim, if there is one and it is unanswered, and queues its jobs again.
+    pub(super) fn release_claim(&mut self, id: ClaimId) {
+        if self.claims.all.get(&id).is_none_or(|claim| claim.answer.is_some()) {
+            return;
+        }
+        let jobs = self.claims.remove(id).jobs.into_keys().map(|job| Span::of(job, 0));
+        for single in self.release(jobs.collect()) {
+            self.put_back(self.tickets[single.ticket].lane, single);
+        }
+        self.free_slot(id.0);
+    }
+
+    pub(crate) fn has_claims(&self) -> bool {
+        !self.claims.all.is_empty()
+    }
+
+    /// Withdraws the running claims of all but these experiments. Any of these may yet ask for its
+    /// own, however long it waits for memory first.
+    pub(crate) fn keep_claims_of(&mut self, experiments: &BTreeSet<u64>) {
+        let unwanted = self.claims.all.iter().filter(|((worker, _), claim)| {
+            claim.answer.is_none()
+                && !experiments.contains(&claim.key.experiment)
+                && self.workers[worker].away_until.is_none()
+        });
+        for (worker, batch) in Vec::from_iter(unwanted.map(|(id, _)| *id)) {
+            self.commands.push(Command::Withdraw { worker, batch });
+            self.release_claim((worker, batch));
         }
     }
 
@@ -167,7 +202,8 @@ impl Dispatcher {
             claim.renewed_at += excused;
             let had_jobs = !claim.jobs.is_empty();
             claim.jobs.retain(|job, _| self.tickets.contains_key(job.ticket));
-            let is_unwanted = claim.jobs.is_empty() && (had_jobs || now >= claim.expires_at);
+            let is_unwanted = claim.jobs.is_empty()
+                && (had_jobs || (claim.answer.is_some() && now >= claim.expires_at));
             let is_dropped = || {
                 let worker = &self.workers[&id.0];
                 worker.away_until.is_none() && worker.heard_at >= claim.renewed_at + SILENCE
@@ -181,19 +217,21 @@ impl Dispatcher {
                 self.claims.remove((worker, batch));
             } else if self.workers[&worker].away_until.is_none() {
                 self.commands.push(Command::Withdraw { worker, batch });
-                self.release_claims(worker, |own, _| own == batch);
+                self.release_claim((worker, batch));
             }
         }
     }
 
     /// Gives the claims the jobs that they hold already, so that those are not sent out again.
     pub(super) fn match_claims(&mut self, now: Time) {
-        while let Some(lane) = self.claims.unmatched.pop_first() {
-            if !self.lanes.get(&lane).is_some_and(|lane| lane.is_custom()) {
-                continue;
+        while !self.claims.unmatched.is_empty() {
+            let tickets = std::mem::take(&mut self.claims.unmatched);
+            let lanes = tickets.iter().filter_map(|ticket| Some(self.tickets.get(*ticket)?.lane));
+            let mut matched = BTreeSet::new();
+            for lane in BTreeSet::from_iter(lanes) {
+                matched.extend(self.match_leased(lane, &tickets));
+                matched.extend(self.match_queued(lane, &tickets));
             }
-            let mut matched = self.match_leased(lane);
-            matched.extend(self.match_queued(lane));
             for id in matched {
                 self.hand_in(id, now);
             }
@@ -213,7 +251,7 @@ impl Dispatcher {
         self.claims.rows.get(&(key, simulation)).copied()
     }
 
-    fn match_queued(&mut self, id: LaneId) -> BTreeSet<ClaimId> {
+    fn match_queued(&mut self, id: LaneId, tickets: &BTreeSet<TicketId>) -> BTreeSet<ClaimId> {
         let (key, mut matched) = (self.lanes[&id].key, BTreeSet::new());
         let lane = self.lane(id);
         let mut queues =
@@ -221,6 +259,10 @@ impl Dispatcher {
         for queue in &mut queues {
             let mut left = VecDeque::new();
             for mut span in queue.drain(..) {
+                if !tickets.contains(&span.ticket) {
+                    left.push_back(span);
+                    continue;
+                }
                 for job in span.jobs() {
                     let Some((claim, row)) = self.claim_on(key, job) else { continue };
                     // The process has come back, so the job's losses were nobody's fault.
@@ -242,10 +284,11 @@ impl Dispatcher {
     }
 
     /// A job that another worker has started meanwhile is with both, and the first score counts.
-    fn match_leased(&mut self, id: LaneId) -> BTreeSet<ClaimId> {
+    fn match_leased(&mut self, id: LaneId, tickets: &BTreeSet<TicketId>) -> BTreeSet<ClaimId> {
         let leases = self.workers.values().flat_map(|worker| &worker.leases);
         let spans = leases.filter(|lease| lease.lane == id).flat_map(|lease| &lease.spans);
         let claimed = spans
+            .filter(|span| tickets.contains(&span.ticket))
             .flat_map(|span| span.jobs())
             .filter_map(|job| Some((job, self.claim_on(self.lanes[&id].key, job)?)));
         let mut matched = BTreeSet::new();
@@ -274,7 +317,7 @@ impl Dispatcher {
                     self.put_back(lane, single);
                 }
             } else if open.release_scored(job) {
-                self.close_trial(lane, job);
+                self.lane(lane).trials.remove(&job);
                 self.keep_witness((id.0, lane), job, (&scores, row), now);
                 self.settle(job.ticket, 1);
                 by_lane.entry(lane).or_default().push(Scored { span: single, first_row: row });

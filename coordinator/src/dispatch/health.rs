@@ -8,9 +8,12 @@ use super::{BatchId, Command, Dispatcher, Job, LaneId, Time, WorkerId};
 /// A sick worker is checked after this long, and then at twice the interval each time.
 const FIRST_CHECK: Duration = Duration::from_millis(100);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(30);
+/// A worker that has failed this many checks has been sick for over 6 s.
+pub(super) const LASTING: u32 = 7;
 
+/// The health of each worker that has had work of one lane.
 #[derive(Default)]
-pub(super) struct Ward {
+pub(super) struct WorkerHealths {
     workers: BTreeMap<WorkerId, Health>,
     /// Those that may need a witness.
     pub(super) watched: BTreeSet<WorkerId>,
@@ -66,12 +69,14 @@ pub(crate) struct Ailing<'a> {
     pub(crate) sick: Vec<(WorkerId, &'a str)>,
     /// Whether every worker that offers the work is sick.
     pub(crate) is_outage: bool,
+    /// Whether, besides, that has gone on for some seconds.
+    pub(crate) is_lasting: bool,
     /// Whether, besides, the problem has never been scored and every worker has failed to start it
     /// several times.
     pub(crate) has_never_started: bool,
 }
 
-impl Ward {
+impl WorkerHealths {
     pub(super) fn get(&self, worker: WorkerId) -> Option<&Health> {
         self.workers.get(&worker)
     }
@@ -83,6 +88,10 @@ impl Ward {
     pub(super) fn remove(&mut self, worker: WorkerId) -> Option<Health> {
         self.watched.remove(&worker);
         self.workers.remove(&worker)
+    }
+
+    pub(super) fn forget_doubts(&mut self) {
+        self.workers.values_mut().for_each(|health| health.doubts.clear());
     }
 
     pub(super) fn is_sick(&self, worker: WorkerId) -> bool {
@@ -100,15 +109,33 @@ impl Dispatcher {
     pub(crate) fn ailing(&self) -> impl Iterator<Item = Ailing<'_>> {
         self.troubled.iter().filter_map(|id| {
             let lane = &self.lanes[id];
-            let sick = Vec::from_iter(lane.ward.watched.iter().filter_map(|worker| {
-                Some((*worker, lane.ward.get(*worker)?.sickness.as_ref()?.cause.as_str()))
+            let sick = Vec::from_iter(lane.healths.watched.iter().filter_map(|worker| {
+                Some((*worker, lane.healths.get(*worker)?.sickness.as_ref()?.cause.as_str()))
             }));
             sick.first()?;
             let is_outage = self.well_workers(lane).next().is_none();
             let has_never_started = is_outage
                 && lane.evidence.witness().is_none()
-                && sick.iter().all(|(worker, _)| lane.ward.workers[worker].relapses >= 3);
-            Some(Ailing { lane: *id, sick, is_outage, has_never_started })
+                && sick.iter().all(|(worker, _)| lane.healths.workers[worker].relapses >= 3);
+            let is_lasting = is_outage
+                && sick.iter().all(|(worker, _)| lane.healths.workers[worker].relapses >= LASTING);
+            Some(Ailing { lane: *id, sick, is_outage, is_lasting, has_never_started })
+        })
+    }
+
+    /// Whether a lane has work that goes on, as far as anyone can tell.
+    pub(crate) fn is_working(&self, id: LaneId) -> bool {
+        let lane = &self.lanes[&id];
+        lane.tickets > 0
+            && !(lane.is_quiet() && lane.evidence.witness().is_none() && !lane.parked.is_empty())
+    }
+
+    pub(super) fn has_sibling_in_outage(&self, id: LaneId) -> bool {
+        let own = &self.lanes[&id];
+        self.ailing().filter(|ailing| ailing.is_outage && ailing.lane != id).any(|ailing| {
+            let other = &self.lanes[&ailing.lane];
+            (other.experiment, &other.need) == (own.experiment, &own.need)
+                && other.evidence.has_score()
         })
     }
 
@@ -118,7 +145,7 @@ impl Dispatcher {
         lane: &'a super::Lane,
     ) -> impl Iterator<Item = WorkerId> + Clone + 'a {
         let offering = self.workers.iter().filter(|(_, worker)| worker.offers(&lane.need));
-        offering.map(|(id, _)| *id).filter(|id| !lane.ward.is_sick(*id))
+        offering.map(|(id, _)| *id).filter(|id| !lane.healths.is_sick(*id))
     }
 
     /// Benches a worker, or puts off its next check. Nothing that has failed on it counts.
@@ -131,8 +158,8 @@ impl Dispatcher {
     ) {
         let lane = self.lane(lane_id);
         lane.evidence.is_unreliable = true;
-        lane.ward.watched.insert(worker);
-        let health = lane.ward.entry(worker);
+        lane.healths.watched.insert(worker);
+        let health = lane.healths.entry(worker);
         let interval = (FIRST_CHECK * (1 << health.relapses.min(16))).min(LONGEST_INTERVAL);
         health.relapses += 1;
         health.is_proven = false;
@@ -146,7 +173,7 @@ impl Dispatcher {
     }
 
     pub(super) fn readmit(&mut self, worker: WorkerId, lane: LaneId) {
-        let health = self.lane(lane).ward.entry(worker);
+        let health = self.lane(lane).healths.entry(worker);
         health.streak = 0;
         if health.sickness.take().is_some() {
             self.commands.push(Command::Well { worker, lane });
@@ -156,7 +183,7 @@ impl Dispatcher {
     /// The worker has answered a batch as a well one does, so what failed on it before that batch
     /// was sent is its genome's fault.
     pub(super) fn find_well(&mut self, worker: WorkerId, lane: LaneId, batch: BatchId, now: Time) {
-        let health = self.lane(lane).ward.entry(worker);
+        let health = self.lane(lane).healths.entry(worker);
         (health.is_proven, health.streak) = (true, 0);
         let earlier = health.doubts.partition_point(|doubt| doubt.after < batch);
         for doubt in Vec::from_iter(health.doubts.drain(..earlier)) {

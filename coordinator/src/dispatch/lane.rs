@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use evoherd_shared::experiment::{Need, Requirement};
 
 use super::blame::Trial;
-use super::health::Ward;
-use super::witnesses::Evidence;
+use super::evidence::Evidence;
+use super::health::WorkerHealths;
 use super::worker::Lease;
 use super::{Job, LaneSetup, ProblemKey, Span, TicketId, Time, WorkerId};
 
@@ -46,7 +46,7 @@ pub(super) struct Lane {
     pub(super) parked: BTreeMap<Job, Span>,
     /// What is known of each unsettled job that has failed.
     pub(super) trials: BTreeMap<Job, Trial>,
-    pub(super) ward: Ward,
+    pub(super) healths: WorkerHealths,
     pub(super) evidence: Evidence,
 }
 
@@ -75,7 +75,7 @@ impl Lane {
             resting: BTreeMap::new(),
             parked: BTreeMap::new(),
             trials: BTreeMap::new(),
-            ward: Ward::default(),
+            healths: WorkerHealths::default(),
         }
     }
 
@@ -124,7 +124,7 @@ impl Lane {
         } else {
             self.leases -= 1;
         }
-        self.ward.note_lease_ended(worker, lease.batch);
+        self.healths.note_lease_ended(worker, lease.batch);
     }
 
     /// Takes up to `retries` of the retries that `may_take`, and then fresh jobs up to `size` in all.

@@ -26,8 +26,8 @@ impl Dispatcher {
         if blamed && lease.spans.iter().any(|span| span.losses + 1 >= LOSSES_TO_QUARANTINE) {
             lane.suspected_at = self.last_tick;
         }
-        if let Some(summons) = lease.witness {
-            lane.evidence.note_unanswered(&summons);
+        if let Some(request) = lease.witness {
+            lane.evidence.owes_audit |= request.is_audit_on_resume();
             self.troubled.insert(lease.lane);
         }
         let share = self.shares.get_mut(&lane.experiment).expect("an open lane has a share");
@@ -72,7 +72,7 @@ impl Dispatcher {
         if span.losses >= LOSSES_TO_QUARANTINE {
             self.troubled.insert(id);
         }
-        self.claims.note_new_work(id);
+        self.claims.note_new_work(self.lanes[&id].key, span.ticket);
     }
 
     /// A suspect goes only to a worker that has been seen to be well, so its loss is evidence. With

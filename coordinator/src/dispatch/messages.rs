@@ -5,11 +5,15 @@ use std::time::Duration;
 use evoherd_shared::experiment::Need;
 use evoherd_shared::scores::ScoreTable;
 
-use super::{BatchId, Job, LaneId, Offer, Packed, Span, Time, WorkerId};
-use crate::store::Witness;
+use super::{BatchId, Job, LaneId, Offer, Packed, Span, Time, Witness, WorkerId};
 
 /// Names a problem of an experiment across restarts of the coordinator.
-pub(crate) type ProblemKey = u128;
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ProblemKey {
+    /// It is the same for all problems of one experiment.
+    pub(crate) experiment: u64,
+    pub(crate) problem: u64,
+}
 
 pub(crate) struct LaneSetup {
     pub(crate) experiment: u64,
@@ -23,8 +27,9 @@ pub(crate) struct LaneSetup {
     pub(crate) opens_at: Time,
     /// The first score that the problem ever had, if the store has kept it.
     pub(crate) reference: Option<Witness>,
-    /// Whether the experiment was resumed or extended, so that its script may have been edited.
-    pub(crate) is_resumed: bool,
+    /// Whether a client made the experiment active. If it has a reference, its script may have been
+    /// edited since.
+    pub(crate) is_asked_for: bool,
     /// Whether any of the experiment's problems has had a score.
     pub(crate) has_scored: bool,
 }
@@ -149,11 +154,15 @@ pub(crate) enum Command {
         lane: LaneId,
         witness: Witness,
     },
-    /// A witness did not score as before. `now` is its score, or why it has none.
+    /// A failure was confirmed by nothing better than answers of "infeasible".
+    BlamedWithoutScore {
+        lane: LaneId,
+    },
+    /// A witness did not score as before. `new_score` is its score, or why it has none.
     Disagreement {
         worker: WorkerId,
         lane: LaneId,
         witness: Witness,
-        now: Result<ScoreTable, String>,
+        new_score: Result<ScoreTable, String>,
     },
 }

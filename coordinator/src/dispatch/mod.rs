@@ -9,6 +9,7 @@ mod assign;
 mod blame;
 mod capacity;
 mod claims;
+mod evidence;
 mod health;
 #[cfg(test)]
 mod invariants;
@@ -30,6 +31,7 @@ use std::time::Duration;
 use slotmap::SlotMap;
 
 pub(crate) use capacity::{Capacity, Offer};
+pub(crate) use evidence::Witness;
 pub(crate) use messages::{
     Accepted, Answer, Command, Failure, Greeting, Held, LaneSetup, ProblemKey, Scored, WrongSize,
 };
@@ -88,6 +90,7 @@ impl Dispatcher {
     pub(crate) fn open_lane(&mut self, id: LaneId, setup: LaneSetup) {
         let share = self.shares.entry(setup.experiment).or_default();
         share.lanes += 1;
+        share.has_scored |= setup.has_scored;
         self.lanes.insert(id, Lane::new(setup, share.cost));
         self.troubled.insert(id);
     }
@@ -117,7 +120,7 @@ impl Dispatcher {
             lane.tickets += 1;
             lane.push_fresh(Span { ticket, start: 0, count, losses: 0 });
         });
-        self.claims.note_new_work(lane);
+        self.claims.note_new_work(self.lanes[&lane].key, ticket);
         ticket
     }
 

@@ -31,7 +31,7 @@ impl Dispatcher {
     }
 
     /// A worker is back on a new stream, and nobody is blamed for the break.
-    pub(crate) fn handle_return(&mut self, id: WorkerId, mut held: Vec<Held>, now: Time) {
+    pub(crate) fn handle_reconnect(&mut self, id: WorkerId, mut held: Vec<Held>, now: Time) {
         let worker = self.workers.get_mut(&id).expect("it was recognised");
         (worker.away_until, worker.heard_at) = (None, now);
         worker.note_arrival(self.last_batch, now);
@@ -47,7 +47,7 @@ impl Dispatcher {
             }
         }
         self.lose_unblamed(id, missing);
-        self.release_claims(id, |batch, _| !listed.contains(&batch));
+        self.release_claims(id, |batch| !listed.contains(&batch));
         held.retain(|each| !leased.contains(&each.batch));
         self.take_claims(id, held, now);
     }
@@ -65,7 +65,7 @@ impl Dispatcher {
         for lease in worker.leases.iter_mut().filter(|lease| held.contains(&lease.batch)) {
             (lease.renewed_at, arrived) = (now, arrived.max(lease.batch));
         }
-        self.claims.renew(id, held, now);
+        self.claims.renew(id, |batch| held.contains(batch), now);
         self.handle_receipt(id, arrived, now);
     }
 
@@ -82,6 +82,7 @@ impl Dispatcher {
         if let Some(worker) = self.workers.get_mut(&id) {
             worker.heard_at = now;
             worker.leases.iter_mut().for_each(|lease| lease.renewed_at = now);
+            self.claims.renew(id, |_| true, now);
         }
     }
 
@@ -93,12 +94,12 @@ impl Dispatcher {
         }
     }
 
-    pub(crate) fn handle_returned(&mut self, id: WorkerId, batch: BatchId, now: Time) {
+    pub(crate) fn handle_batch_returned(&mut self, id: WorkerId, batch: BatchId, now: Time) {
         let Some(worker) = self.workers.get_mut(&id) else { return };
         worker.heard_at = now;
         match self.take_lease(id, batch) {
             Some(lease) => self.requeue(lease, false),
-            None => self.release_claims(id, |own, _| own == batch),
+            None => self.release_claim((id, batch)),
         }
     }
 
@@ -116,7 +117,7 @@ impl Dispatcher {
             }
         }
         let is_watched =
-            self.troubled.iter().any(|lane| self.lanes[lane].ward.watched.contains(&id));
+            self.troubled.iter().any(|lane| self.lanes[lane].healths.watched.contains(&id));
         let longest = if worker.claimed > 0 { Some(SILENCE) } else { longest };
         let absence = longest.or(is_watched.then_some(SHORTEST_ABSENCE));
         let Some(absence) = absence.filter(|_| worker.greeting.may_return && !worker.draining)
@@ -148,9 +149,9 @@ impl Dispatcher {
                 self.lose(id, lease, position < slots && !deserted);
             }
         }
-        self.release_claims(id, |_, _| true);
+        self.release_claims(id, |_| true);
         for lane in Vec::from_iter(self.lanes.keys().copied()) {
-            if let Some(health) = self.lane(lane).ward.remove(id) {
+            if let Some(health) = self.lane(lane).healths.remove(id) {
                 self.acquit(lane, health.doubts, now);
             }
         }

@@ -14,6 +14,8 @@ pub(super) struct Share {
     /// Its lanes that have work queued, in turn.
     pub(super) ready: VecDeque<LaneId>,
     pub(super) lanes: usize,
+    /// Whether any of its problems has had a score.
+    pub(super) has_scored: bool,
     /// The last cost measured, as a first guess for a new lane.
     pub(super) cost: Option<f64>,
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use evoherd_shared::experiment::Need;
 use evoherd_shared::limits::MIB;
 
-use super::witnesses::Summons;
+use super::witnesses::WitnessRequest;
 use super::{BatchId, Greeting, LaneId, Span, Time};
 
 /// A worker with this many bytes of genomes on their way gets no more. It keeps a fast link full,
@@ -40,7 +40,7 @@ pub(super) struct Lease {
     pub(super) lane: LaneId,
     /// It has either spans or a witness.
     pub(super) spans: Vec<Span>,
-    pub(super) witness: Option<Box<Summons>>,
+    pub(super) witness: Option<Box<WitnessRequest>>,
     pub(super) count: u32,
     pub(super) sent_at: Time,
     pub(super) renewed_at: Time,

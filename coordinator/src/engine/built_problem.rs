@@ -8,16 +8,15 @@ use evoherd_proto::v1;
 use evoherd_shared::experiment::{Need, Plan};
 use evoherd_shared::files::Files;
 use evoherd_shared::problems::{self, Kind, Problem};
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
-use crate::dispatch::ProblemKey;
 use crate::store::{Reader, Witness};
 
 pub(super) struct BuiltProblem {
     /// Its place in the plan.
     pub(super) index: usize,
-    /// It is the same whenever this problem of this experiment is built.
-    pub(super) key: ProblemKey,
+    /// A hash of its settings and files.
+    pub(super) hash: u64,
     /// Its first score ever, if the store has kept it.
     pub(super) reference: Option<Witness>,
     pub(super) problem: Arc<dyn Problem>,
@@ -58,14 +57,12 @@ impl BuiltProblem {
         definition.packing = v1::Packing::from(space).into();
         (definition.length, definition.stride) = (space.length() as u32, space.stride() as u32);
         let can_replay = problem.replay(&[]).is_some();
-        let (experiment, hashes) = (shelf.experiment, Vec::from_iter(files.keys()));
-        let key =
-            xxh3_128(format!("{experiment} {hashes:?} {}", definition.settings_json).as_bytes());
-        let witnesses = shelf.reader.witnesses(experiment, index as u32);
+        let hash = xxh3_64(format!("{:?} {}", files.keys(), definition.settings_json).as_bytes());
+        let witnesses = shelf.reader.witnesses(shelf.experiment, index as u32);
         let reference = witnesses.map_err(|error| error.to_string())?.pop();
         Ok(Self {
             index,
-            key,
+            hash,
             reference,
             problem,
             need: planned.need(),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use evoherd_shared::random::derive_seed;
 use evoherd_shared::status::{ExperimentRef, Progress, State};
 
 use super::Refusal;
@@ -135,6 +136,12 @@ impl Catalogue {
         effects.announce(progress.id, Some(&progress));
         let entry = self.entry(progress.id);
         entry.shown = Some(progress);
+    }
+
+    /// Names an experiment across restarts. Another store's experiment may have the same id, but was
+    /// not made in the same second.
+    pub(super) fn lasting_name(&self, id: u64) -> u64 {
+        derive_seed([id, self.stored(id).created])
     }
 
     pub(super) fn stored(&self, id: u64) -> &Progress {

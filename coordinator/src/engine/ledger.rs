@@ -141,7 +141,7 @@ impl Ledger {
     pub(super) fn warn(&mut self, id: u64, warning: String) {
         let warnings = &mut self.account(id).progress.warnings;
         if warnings.len() < causes::MOST && !warnings.contains(&warning) {
-            tracing::warn!(experiment = id, warning, "a witness scored otherwise");
+            tracing::warn!(experiment = id, warning, "the results have a warning");
             warnings.push(warning);
         }
     }
@@ -153,10 +153,12 @@ impl Ledger {
         since.map(|since| now.saturating_sub(since))
     }
 
-    /// What it has cost so far, and whether a client made it active.
-    pub(super) fn background(&self, id: u64) -> (Usage, bool) {
-        let account = &self.accounts[&id];
-        (account.progress.usage, account.is_asked_for)
+    pub(super) fn usage(&self, id: u64) -> Usage {
+        self.accounts[&id].progress.usage
+    }
+
+    pub(super) fn is_asked_for(&self, id: u64) -> bool {
+        self.accounts[&id].is_asked_for
     }
 
     pub(super) fn count_retries(&mut self, id: u64, retries: u64) {

@@ -19,7 +19,7 @@ const CLIENTS_SHARE: u32 = 20;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct WriteId(u64);
 
-/// It writes one group at a time. Rounds wait for an empty queue and an experiment has one
+/// It writes one group at a time. There is one round at a time, and an experiment has one
 /// transition at a time, which bounds the queue.
 #[derive(Default)]
 pub(super) struct Saver {
@@ -32,6 +32,8 @@ pub(super) struct Saver {
     /// The history that active runs have made since the last round.
     unsaved_bytes: usize,
     last_round: Time,
+    /// The last round's group, until it has been written or has failed.
+    round: Option<WriteId>,
     /// When each active experiment's progress last went into a group.
     saved_at: BTreeMap<u64, Time>,
     last_took: Duration,
@@ -68,6 +70,10 @@ impl Saver {
         self.enqueue(changes, false)
     }
 
+    pub(super) fn write_round(&mut self, changes: Vec<(u64, Change)>) {
+        self.round = Some(self.write(changes));
+    }
+
     /// Writes a progress that nothing depends on, so its failure has no consequence.
     pub(super) fn write_note(&mut self, progress: Progress) {
         self.enqueue(vec![(progress.id, Change::Progress(progress))], true);
@@ -95,6 +101,7 @@ impl Saver {
 
     pub(super) fn handle_success(&mut self, took: Duration) -> Receipt {
         let receipt = self.writing.take().expect("a group was being written");
+        self.round.take_if(|round| *round == receipt.id);
         self.last_took = took;
         self.commits += 1;
         self.commit_seconds += took.as_secs_f64();
@@ -108,6 +115,7 @@ impl Saver {
     /// leave a gap in the store, so they are dropped too.
     pub(super) fn handle_failure(&mut self) -> BTreeSet<u64> {
         let receipt = self.writing.take().expect("a group was being written");
+        self.round.take_if(|round| *round == receipt.id);
         if receipt.is_note {
             return BTreeSet::new();
         }
@@ -115,6 +123,7 @@ impl Saver {
             group.changes.retain(|(id, _)| !receipt.experiments.contains(id));
         }
         self.queue.retain(|group| !group.changes.is_empty());
+        self.round.take_if(|round| self.queue.iter().all(|group| group.id != *round));
         receipt.experiments
     }
 
@@ -129,7 +138,9 @@ impl Saver {
 
     pub(super) fn due(&self, limits: &Limits, now: Time) -> Option<Due> {
         if !self.is_idle() {
-            None
+            // A stream of other groups must not keep running experiments from being saved.
+            (self.round.is_none() && now >= self.last_round + 2 * limits.round)
+                .then_some(Due::Round)
         } else if self.is_behind(limits) || now >= self.last_round + limits.round {
             Some(Due::Round)
         } else {

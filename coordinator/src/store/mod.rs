@@ -18,6 +18,7 @@ mod write;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use crate::dispatch::Witness;
 pub(crate) use change::{Change, PlanText, Submitted};
 #[cfg(test)]
 pub(crate) use memory::MemoryStore;
@@ -25,7 +26,7 @@ pub(crate) use owner::Ownership;
 pub use owner::{Owner, owner_of};
 pub(crate) use read::Reader;
 pub(crate) use records::{
-    FailureRecord, Individuals, Kept, PartialScores, RunKey, RunRecord, Timing, Witness,
+    FailureRecord, Individuals, Kept, PartialScores, RunKey, RunRecord, Timing,
 };
 pub(crate) use write::Writer;
 

@@ -61,17 +61,6 @@ pub(crate) struct PartialScores {
     pub(crate) failures: BTreeMap<u32, String>,
 }
 
-/// A simulation whose answer is known, so that giving it to a worker shows whether that is well.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Witness {
-    pub(crate) genome: Vec<u8>,
-    pub(crate) seed: u32,
-    /// It has one row, which is scored or infeasible.
-    pub(crate) score: ScoreTable,
-    /// The name of the worker that gave it, or nothing if that is not known.
-    pub(crate) worker: String,
-}
-
 /// Why individuals are kept.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Kept {

@@ -1,7 +1,6 @@
 use evoherd_shared::scores::Status;
 
 use super::*;
-use crate::store::Witness;
 
 /// A rig whose custom lane has had a score, from a worker that has left.
 pub(super) fn with_witness() -> Rig {
@@ -96,13 +95,34 @@ fn a_sick_worker_gets_only_witnesses_at_growing_intervals_until_it_is_well() {
     let (ill, _) = (rig.join(1), rig.join(1));
     serve(&mut rig, 1, |_, (worker, _)| worker == ill);
     assert_eq!(sick(&rig), [ill]);
-    let mut later = serve(&mut rig, 60, |_, (worker, _)| worker == ill);
+    let mut later = serve(&mut rig, 10, |_, (worker, _)| worker == ill);
     later.retain(|(worker, _)| *worker == ill);
-    assert!((5..=7).contains(&later.len()) && count(&later, None) == later.len(), "{later:?}");
+    assert!((3..=4).contains(&later.len()) && count(&later, None) == later.len(), "{later:?}");
     assert!(rig.dispatcher.ailing().all(|ailing| !ailing.is_outage));
     let recovered = serve(&mut rig, 31, |_, _| false);
     assert!(recovered.iter().any(|(worker, job)| *worker == ill && job.is_some()));
     assert_eq!((sick(&rig), rig.given_up()), (vec![], vec![]));
+}
+
+#[test]
+fn a_script_that_fails_on_the_witness_alone_does_not_bench_every_worker_for_good() {
+    let mut rig = with_witness();
+    let ticket = rig.open(CUSTOM, 20);
+    rig.join(1);
+    serve(&mut rig, 2, |_, _| true);
+    serve(&mut rig, 60, |_, (_, job)| job.is_none());
+    assert!(rig.given_up().is_empty() && !rig.dispatcher.is_open(ticket));
+}
+
+#[test]
+fn a_problem_with_no_witness_waits_out_the_outage_that_its_sibling_sees() {
+    let mut rig = with_witness();
+    rig.dispatcher.open_lane(LaneId(3), setup(2, evaluator("game"), 8));
+    let tickets = [CUSTOM, LaneId(3)].map(|lane| rig.open(lane, 3));
+    rig.join(1);
+    serve(&mut rig, 300, |_, _| true);
+    serve(&mut rig, 60, |_, _| false);
+    assert!(rig.given_up().is_empty() && tickets.iter().all(|each| !rig.dispatcher.is_open(*each)));
 }
 
 #[test]
@@ -188,7 +208,7 @@ fn a_resumed_lane_is_audited_first_and_goes_on_whatever_the_witness_does() {
         let score = ScoreTable::of_fitness([earlier]);
         let reference =
             Some(Witness { genome: vec![9; 4], seed: 0, score, worker: "old".to_owned() });
-        let resumed = LaneSetup { reference, is_resumed: true, ..setup(3, evaluator("game"), 8) };
+        let resumed = LaneSetup { reference, is_asked_for: true, ..setup(3, evaluator("game"), 8) };
         rig.dispatcher.open_lane(lane, resumed);
         let ticket = rig.open(lane, 5);
         rig.join(1);

@@ -67,7 +67,7 @@ fn only_the_first_answer_from_the_batchs_own_worker_counts() {
     assert_eq!(rig.score(&sent, 0.1).unwrap().scored.len(), 1);
     assert_eq!(rig.score(&sent, 0.1), None);
     rig.fail(&sent);
-    rig.dispatcher.handle_returned(sent.worker, sent.batch, rig.now);
+    rig.dispatcher.handle_batch_returned(sent.worker, sent.batch, rig.now);
     assert!(rig.assign().is_empty() && rig.events.is_empty());
 }
 
@@ -131,7 +131,7 @@ fn built_in_work_drains_and_returns_are_never_blamed() {
     let drain = |rig: &mut Rig, sent: &Sent| rig.dispatcher.handle_drain(sent.worker);
     assert_eq!(losses_borne(&mut Rig::with(CUSTOM, 1), drain), 20);
     let hand_back = |rig: &mut Rig, sent: &Sent| {
-        rig.dispatcher.handle_returned(sent.worker, sent.batch, rig.now)
+        rig.dispatcher.handle_batch_returned(sent.worker, sent.batch, rig.now)
     };
     assert_eq!(losses_borne(&mut Rig::with(CUSTOM, 1), hand_back), 20);
 }

@@ -25,12 +25,12 @@ fn setup(experiment: u64, need: Need, simulation_bytes: usize) -> LaneSetup {
     LaneSetup {
         experiment,
         need,
-        key: experiment.into(),
+        key: ProblemKey { experiment, problem: 0 },
         simulation_bytes,
         file_bytes: 0,
         opens_at: Time::ZERO,
         reference: None,
-        is_resumed: false,
+        is_asked_for: false,
         has_scored: false,
     }
 }

@@ -10,7 +10,7 @@ fn returning(slots: usize) -> Greeting {
 /// A batch of the custom lane's jobs with these indexes.
 fn held(batch: u64, jobs: &[u32]) -> Held {
     let fingerprints = jobs.iter().map(|job| fingerprint(&job.to_le_bytes(), 0)).collect();
-    Held { batch: BatchId(batch), key: 2, fingerprints }
+    Held { batch: BatchId(batch), key: ProblemKey { experiment: 2, problem: 0 }, fingerprints }
 }
 
 fn handed_in(rig: &Rig) -> Vec<(u32, usize)> {
@@ -29,7 +29,7 @@ fn work_is_kept_through_any_number_of_breaks_and_what_never_came_is_sent_again()
     for _ in 0..10 {
         assert!(rig.dispatcher.handle_break(worker, rig.now));
         assert_eq!(rig.assign(), []);
-        rig.dispatcher.handle_return(worker, vec![held(running.batch.0, &[0])], rig.now);
+        rig.dispatcher.handle_reconnect(worker, vec![held(running.batch.0, &[0])], rig.now);
         on_its_way = rig.assign_one();
         assert_eq!(on_its_way.indexes, [1]);
         rig.wait(2, &[worker]);
@@ -97,13 +97,16 @@ fn a_job_that_another_worker_has_taken_meanwhile_counts_for_whoever_is_first() {
 }
 
 #[test]
-fn held_work_that_nobody_asks_for_is_withdrawn_in_the_end() {
+fn held_work_goes_on_for_as_long_as_its_experiment_is_active() {
     let mut rig = Rig::new();
     let worker = rig.join_as(returning(1), vec![held(70, &[0])]);
-    for _ in 0..25 {
+    for _ in 0..100 {
+        rig.dispatcher.keep_claims_of(&[2].into());
         rig.dispatcher.handle_heartbeat(worker, &[BatchId(70)].into(), BatchId(0), rig.now);
         rig.wait(1, &[]);
     }
+    assert!(rig.assign().is_empty() && rig.events.is_empty());
+    rig.dispatcher.keep_claims_of(&[1].into());
     rig.assign();
     assert_eq!(rig.events, [Command::Withdraw { worker, batch: BatchId(70) }]);
 }

@@ -87,7 +87,9 @@ impl Admission {
         served.sort_by_key(|(_, group, _)| group.runs);
         let (bytes, mut awaited, mut chosen) = (share / served.len().max(1), Vec::new(), None);
         for (need, group, slots) in served.into_iter().chain(unserved) {
-            if slots == 0 && !awaited.is_empty() {
+            // It would only be evicted again.
+            if slots == 0 && (!awaited.is_empty() || self.memory.first_in_lines().next().is_some())
+            {
                 break;
             }
             let allowance = Allowance { experiment: id, bytes, slots, limits: &self.limits };
@@ -209,12 +211,17 @@ impl Admission {
     }
 
     /// The lanes of each experiment that hold memory for work that no worker can do, if other work
-    /// is waiting for memory.
-    pub(super) fn in_the_way(&self, capacity: &Capacity) -> BTreeMap<u64, BTreeSet<LaneId>> {
+    /// is waiting for memory. Every worker is sick for the `halted` lanes.
+    pub(super) fn in_the_way(
+        &self,
+        capacity: &Capacity,
+        halted: &BTreeSet<LaneId>,
+    ) -> BTreeMap<u64, BTreeSet<LaneId>> {
         let mut lanes = BTreeMap::<_, BTreeSet<_>>::new();
         if self.memory.first_in_lines().next().is_some() {
             for (lane, (id, need)) in &self.homes {
-                if capacity.slots(need) == 0 && !self.chores.contains_key(id) {
+                let is_unserved = capacity.slots(need) == 0 || halted.contains(lane);
+                if is_unserved && !self.chores.contains_key(id) {
                     lanes.entry(*id).or_default().insert(*lane);
                 }
             }

@@ -4,7 +4,7 @@ use evoherd_proto::SILENCE;
 use evoherd_proto::v1::{self, work_response::Message};
 use tonic::Status;
 
-use super::news::{News, Trip, disagreement};
+use super::news::{News, Trip, UNSURE, disagreement};
 use super::{Bar, BarKind, Fleet};
 use crate::dispatch::{BatchId, Command, LaneId, Packed, Span, Time, WorkerId};
 use crate::engine::effects::{Effects, Stuck};
@@ -64,12 +64,15 @@ impl Fleet {
             Command::KeepReference { lane, witness } => {
                 self.report(lane, News::Reference(self.lanes[&lane].problem.index, witness));
             }
-            Command::Disagreement { worker, lane, witness, now } => {
+            Command::BlamedWithoutScore { lane } => {
+                self.report(lane, News::Warning(UNSURE.to_owned()))
+            }
+            Command::Disagreement { worker, lane, witness, new_score } => {
                 let name = self.name(worker).to_owned();
                 let open = self.lanes.get_mut(&lane).expect("the lane is open");
                 // Undeclared noise would otherwise give a new warning with every witness.
                 if open.disagreeing.insert(worker) {
-                    let warning = disagreement(&*open.problem.problem, &witness, &name, &now);
+                    let warning = disagreement(&*open.problem.problem, &witness, &name, &new_score);
                     self.report(lane, News::Warning(warning));
                 }
             }

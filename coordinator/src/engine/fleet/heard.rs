@@ -8,13 +8,17 @@ use evoherd_proto::v1::{self, work_request::Message};
 use evoherd_shared::problems::Direction;
 use evoherd_shared::scores::Status;
 
-use crate::dispatch::{Answer, BatchId, Failure, Greeting, Held, Offer};
+use crate::dispatch::{Answer, BatchId, Failure, Greeting, Held, Offer, ProblemKey};
+
+const MOST_HELD: usize = 32_768;
 
 /// A worker that has said hello.
 pub(crate) struct Applicant {
     pub(crate) greeting: Greeting,
     /// It is the same on each of one worker's streams, if that goes on simulating between them.
     pub(super) instance: Option<u64>,
+    /// Whether it is ours from before `feasible` had a meaning.
+    pub(super) is_first_release: bool,
     pub(super) held: Vec<Held>,
     pub(super) version: String,
     pub(super) address: String,
@@ -22,7 +26,10 @@ pub(crate) struct Applicant {
 }
 
 pub(crate) enum Heard {
-    Heartbeat { held: BTreeSet<BatchId>, last_received: BatchId },
+    Heartbeat {
+        held: BTreeSet<BatchId>,
+        last_received: BatchId,
+    },
     Received(BatchId),
     /// A large message is arriving, and the worker's heartbeats wait behind it.
     Sending,
@@ -43,6 +50,11 @@ impl Applicant {
     /// Fails with the reason that the greeting is refused.
     pub(crate) fn new(hello: v1::Hello, address: String) -> Result<Self, String> {
         let requirements = hello.offers()?;
+        if hello.held.len() > MOST_HELD {
+            return Err(format!("a worker may hold at most {MOST_HELD} batches"));
+        }
+        // Other makes of worker have no built-in problems, and read their simulators in their own way.
+        let is_first_release = !hello.problems.is_empty() && hello.features.is_empty();
         let v1::Hello { name, version, slots, evaluators, features, instance, held, .. } = hello;
         let offer = Offer { requirements, features: features.into_iter().collect() };
         let instance = Some(instance).filter(|instance| *instance != 0);
@@ -54,7 +66,7 @@ impl Applicant {
             offer,
         };
         let held = held.iter().map(read_held).collect::<Result<_, _>>()?;
-        Ok(Self { greeting, instance, held, version, address, evaluators })
+        Ok(Self { greeting, instance, is_first_release, held, version, address, evaluators })
     }
 }
 
@@ -65,9 +77,21 @@ fn read_held(held: &v1::HeldBatch) -> Result<Held, String> {
     Ok(Held {
         batch: BatchId(held.batch_id),
         // A key that this release did not make matches no problem.
-        key: held.problem_key[..].try_into().map_or(0, u128::from_le_bytes),
+        key: read_key(&held.problem_key).unwrap_or_default(),
         fingerprints: fingerprints.iter().copied().map(u128::from_le_bytes).collect(),
     })
+}
+
+fn read_key(bytes: &[u8]) -> Option<ProblemKey> {
+    let (&[experiment, problem], []) = bytes.as_chunks() else { return None };
+    Some(ProblemKey {
+        experiment: u64::from_le_bytes(experiment),
+        problem: u64::from_le_bytes(problem),
+    })
+}
+
+pub(super) fn write_key(key: ProblemKey) -> Vec<u8> {
+    [key.experiment, key.problem].map(u64::to_le_bytes).concat()
 }
 
 impl TryFrom<Message> for Heard {

@@ -70,7 +70,7 @@ impl Link {
             }
         }
         self.known.insert(lane, problem.files.keys().cloned().collect());
-        let key = key.to_le_bytes().to_vec().into();
+        let key = super::heard::write_key(key).into();
         let definition = v1::Problem { id: lane.0, key, ..problem.definition.clone() };
         effects.send(self.id, Message::Problem(definition))
     }

@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use evoherd_proto::v1::{self, work_response::Message};
+use evoherd_shared::scores::{self, ScoreTable};
 use tonic::Status;
 
 pub(crate) use heard::{Applicant, Heard};
@@ -58,6 +59,10 @@ struct OpenLane {
     problem: Arc<BuiltProblem>,
     /// The workers that there has been a warning about.
     disagreeing: BTreeSet<WorkerId>,
+    /// Whether a worker of a later release than the first has called a genome infeasible.
+    has_infeasible: bool,
+    /// The name of a worker of the first release that has scored here, until it is warned of.
+    first_release: Option<String>,
 }
 
 impl Fleet {
@@ -80,8 +85,17 @@ impl Fleet {
     pub(super) fn open_lane(&mut self, lane: LaneId, setup: LaneSetup, problem: Arc<BuiltProblem>) {
         let LaneSetup { experiment, key, .. } = setup;
         self.dispatcher.open_lane(lane, setup);
-        self.lanes
-            .insert(lane, OpenLane { experiment, key, problem, disagreeing: BTreeSet::new() });
+        self.lanes.insert(
+            lane,
+            OpenLane {
+                experiment,
+                key,
+                problem,
+                disagreeing: BTreeSet::new(),
+                has_infeasible: false,
+                first_release: None,
+            },
+        );
     }
 
     /// `tickets` are all that the lanes' runs were waiting for. Nothing more is reported of them.
@@ -156,7 +170,7 @@ impl Fleet {
         if let Some(link) = self.links.get_mut(&id) {
             tracing::info!(worker = id.0, name, address, batches = held.len(), "a worker is back");
             link.reconnect(applicant);
-            self.dispatcher.handle_return(id, held, now);
+            self.dispatcher.handle_reconnect(id, held, now);
         } else {
             tracing::info!(worker = id.0, name, slots, address, "a worker joined");
             self.recorder.join(id, name, slots as u32, now);
@@ -184,7 +198,7 @@ impl Fleet {
             }
             Heard::Received(batch) => self.dispatcher.handle_receipt(id, batch, now),
             Heard::Sending => self.dispatcher.handle_sending(id, now),
-            Heard::Returned(batch) => self.dispatcher.handle_returned(id, batch, now),
+            Heard::Returned(batch) => self.dispatcher.handle_batch_returned(id, batch, now),
             Heard::Drain => self.dispatcher.handle_drain(id),
             Heard::Scores(scores) => {
                 if let Err(fault) = self.take_scores(id, scores, now) {
@@ -202,7 +216,16 @@ impl Fleet {
         self.apply_commands(now, effects);
     }
 
-    pub(super) fn handle_tick(&mut self, now: Time, effects: &mut impl Effects) {
+    /// `active` gives the [`ProblemKey::experiment`] of each experiment that is or will soon be active.
+    pub(super) fn handle_tick(
+        &mut self,
+        active: impl Iterator<Item = u64>,
+        now: Time,
+        effects: &mut impl Effects,
+    ) {
+        if self.dispatcher.has_claims() {
+            self.dispatcher.keep_claims_of(&active.collect());
+        }
         self.dispatcher.handle_tick(now);
         self.apply_commands(now, effects);
         self.recorder.forget_old(now);
@@ -259,6 +282,7 @@ impl Fleet {
         }
         let simulations = (answer.scores.len() - answer.failures.len()) as u64;
         link.simulations += simulations;
+        self.note_release(id, lane, &answer.scores);
         if !answer.failures.is_empty() {
             let messages =
                 answer.failures.into_iter().take(CAUSES_IN_BATCH).map(|each| each.message);
@@ -269,6 +293,21 @@ impl Fleet {
         let (scored, answer) = (accepted.scored, answer.scores);
         self.report(lane, News::Scored { scored, answer, simulations, trip });
         Ok(())
+    }
+
+    /// Warns if one problem's answers are read in two ways.
+    fn note_release(&mut self, id: WorkerId, lane: LaneId, scores: &ScoreTable) {
+        let (worker, open) =
+            (&self.links[&id].worker, self.lanes.get_mut(&lane).expect("it is open"));
+        if worker.is_first_release {
+            open.first_release.get_or_insert_with(|| worker.greeting.name.clone());
+        } else {
+            open.has_infeasible =
+                open.has_infeasible || scores.count(scores::Status::Infeasible) > 0;
+        }
+        if let Some(name) = open.first_release.take_if(|_| open.has_infeasible) {
+            self.report(lane, News::Warning(news::mixed_releases(&name)));
+        }
     }
 
     /// Ends a worker's stream. Its work is kept for it if it may come back, and otherwise queued.

@@ -2,13 +2,16 @@
 
 use evoherd_shared::limits::clip;
 use evoherd_shared::problems::Problem;
-use evoherd_shared::scores::ScoreTable;
+use evoherd_shared::scores::{ScoreTable, Status};
 
 use crate::dispatch::{Job, LaneId, Scored, Time};
 use crate::store::Witness;
 
 /// How much of a genome or a cause a warning quotes.
 const QUOTED_BYTES: usize = 200;
+
+pub(super) const UNSURE: &str = "some evaluations failed while the simulator had called every other \
+    genome infeasible, so nothing shows that it was able to score. If it was down, run the experiment again";
 
 /// News of an open lane's work.
 pub(in crate::engine) struct Report {
@@ -59,7 +62,7 @@ pub(super) fn disagreement(
     problem: &dyn Problem,
     witness: &Witness,
     worker: &str,
-    now: &Result<ScoreTable, String>,
+    new_score: &Result<ScoreTable, String>,
 ) -> String {
     let genome = problem.write_genome(&witness.genome).to_string();
     let ellipsis = if genome.len() > QUOTED_BYTES { "…" } else { "" };
@@ -68,7 +71,7 @@ pub(super) fn disagreement(
         "" => "before".to_owned(),
         name => format!("on the worker {name}"),
     };
-    let later = match now {
+    let later = match new_score {
         Ok(score) => verdict(score),
         Err(cause) => {
             format!("failed ({})", clip(cause.lines().next().unwrap_or(""), QUOTED_BYTES))
@@ -82,8 +85,15 @@ pub(super) fn disagreement(
     )
 }
 
+/// The warning for a problem with infeasible genomes that a worker of the first release has scored.
+pub(super) fn mixed_releases(worker: &str) -> String {
+    format!(
+        "the worker {worker} is of the first release, which ignores \"feasible\": false and takes an \
+         infinity for a failure, so results may depend on who scored what. Upgrade it"
+    )
+}
+
 fn verdict(score: &ScoreTable) -> String {
-    use evoherd_shared::scores::Status;
     let row = score.row(0);
     match row.status {
         Status::Solved => format!("scored {} and solved the problem", row.values[0]),

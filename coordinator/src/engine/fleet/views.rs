@@ -6,7 +6,7 @@ use evoherd_shared::experiment::{Need, Requirement};
 use evoherd_shared::status::{Sickness, WorkerStatus};
 
 use super::{Bar, BarKind, Fleet, Link, Timeline};
-use crate::dispatch::{Time, Worker, WorkerId};
+use crate::dispatch::{LaneId, Time, Worker, WorkerId};
 use crate::engine::Cluster;
 
 /// What sick workers do to an experiment.
@@ -99,6 +99,15 @@ impl Fleet {
         })
     }
 
+    /// The lanes for which every worker has been sick for some time.
+    pub(in crate::engine) fn halted_lanes(&self) -> BTreeSet<LaneId> {
+        self.dispatcher
+            .ailing()
+            .filter(|ailing| ailing.is_lasting)
+            .map(|ailing| ailing.lane)
+            .collect()
+    }
+
     /// The trouble of each experiment that has a sick worker.
     pub(in crate::engine) fn troubles(&self) -> BTreeMap<u64, Trouble> {
         let (mut troubles, mut halted) = (BTreeMap::new(), BTreeSet::new());
@@ -118,6 +127,7 @@ impl Fleet {
         for (id, lane) in &self.lanes {
             if let Some(trouble) = troubles.get_mut(&lane.experiment)
                 && !halted.contains(id)
+                && self.dispatcher.is_working(*id)
                 && self.capacity().slots(&lane.problem.need) > 0
             {
                 (trouble.is_outage, trouble.has_never_started) = (false, false);

@@ -5,6 +5,7 @@
 //! something to do, and [`Reactor::follow_up`] then does it.
 
 mod breeding;
+mod lanes;
 mod requests;
 mod saving;
 mod transitions;
@@ -173,7 +174,8 @@ impl<E: Effects> Reactor<E> {
     }
 
     fn handle_tick(&mut self) {
-        self.fleet.handle_tick(self.now, &mut self.effects);
+        let active = self.catalogue.claimants().map(|id| self.catalogue.lasting_name(id));
+        self.fleet.handle_tick(active, self.now, &mut self.effects);
         self.take_reports();
         if self.is_running() {
             self.evict_unserved();
@@ -238,7 +240,7 @@ impl<E: Effects> Reactor<E> {
         let trouble = self.fleet.troubles().remove(&id).filter(|trouble| trouble.is_outage);
         let lasted = self.ledger.note_outage(id, trouble.is_some(), self.now);
         let (Some(trouble), Some(lasted)) = (trouble, lasted) else { return };
-        if trouble.has_never_started && self.ledger.background(id).0.simulations == 0 {
+        if trouble.has_never_started && self.ledger.usage(id).simulations == 0 {
             self.close(id, State::Failed, trouble.cause, None);
         } else if lasted >= self.setup.patience {
             let (seconds, cause) = (self.setup.patience.as_secs(), trouble.cause);

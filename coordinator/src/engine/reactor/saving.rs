@@ -17,7 +17,10 @@ impl<E: Effects> Reactor<E> {
             None => {}
             Some(Due::Round) => {
                 self.saver.begin_round(self.now);
-                changes = self.gather(&self.ledger.active().collect(), false);
+                let round = self.gather(&self.ledger.active().collect(), false);
+                if !round.is_empty() {
+                    self.saver.write_round(round);
+                }
             }
             Some(Due::EndedRuns) => {
                 for id in self.ledger.active() {

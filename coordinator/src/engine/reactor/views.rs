@@ -65,7 +65,8 @@ impl<E: Effects> Reactor<E> {
         let troubles = self.fleet.troubles();
         let headway = self.runs.headway(ids);
         let measure = |(id, active): (u64, Headway)| {
-            let (state, message) = self.standing(id, troubles.get(&id), active.without_feasible);
+            let (state, message) =
+                self.state_and_message(id, troubles.get(&id), active.without_feasible);
             let parts = active.parts_done + self.admission.parts_done(id);
             Progress { state, message, ..self.ledger.progress(id, parts, self.now) }
         };
@@ -73,7 +74,7 @@ impl<E: Effects> Reactor<E> {
     }
 
     /// Whether an active experiment is waiting or running, and what its user should know most.
-    fn standing(
+    fn state_and_message(
         &self,
         id: u64,
         trouble: Option<&Trouble>,

@@ -112,7 +112,7 @@ impl Runs {
         self.ready.push_back(id);
     }
 
-    /// Takes out the runs of these lanes, saved or not.
+    /// Takes out the runs that are chosen by their experiment and lane, saved or not.
     pub(super) fn remove(&mut self, is_chosen: impl Fn(u64, LaneId) -> bool) -> Vec<Removed> {
         let mut removed = Vec::new();
         self.runs.retain(|_, run| {

@@ -168,7 +168,7 @@ impl World<'_> {
         }
         // An audit may fail twice by chance, but no score ever differs.
         assert!(
-            progress.warnings.iter().all(|each| each.contains("and then failed")),
+            progress.warnings.iter().all(|each| !each.contains("and then scored")),
             "{progress:?}"
         );
         if progress.state.is_active() || progress.message.contains("the disk is full") {

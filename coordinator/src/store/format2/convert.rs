@@ -207,13 +207,15 @@ impl TryFrom<PartialScores<'_>> for records::PartialScores {
     }
 }
 
-impl<'a> From<&'a records::Witness> for Witness<'a> {
-    fn from(records::Witness { genome, seed, score, worker }: &'a records::Witness) -> Self {
+impl<'a> From<&'a crate::dispatch::Witness> for Witness<'a> {
+    fn from(
+        crate::dispatch::Witness { genome, seed, score, worker }: &'a crate::dispatch::Witness,
+    ) -> Self {
         Self { genome, seed: *seed, score: score.into(), worker }
     }
 }
 
-impl TryFrom<Witness<'_>> for records::Witness {
+impl TryFrom<Witness<'_>> for crate::dispatch::Witness {
     type Error = StoreError;
 
     fn try_from(Witness { genome, seed, score, worker }: Witness<'_>) -> Result<Self, StoreError> {
