@@ -111,9 +111,9 @@ impl Dispatcher {
             && !lane.quarantine.is_empty()
         {
             // A worker that dies of every genome must not be held against one.
-            let is_proven = |id: &WorkerId| {
-                lane.evidence.witness().is_none()
-                    || lane.healths.get(*id).is_some_and(|own| own.is_proven)
+            let is_proven = |id: &WorkerId| match lane.evidence.witness() {
+                Some(_) => lane.healths.get(*id).is_some_and(|own| own.is_proven),
+                None => !self.must_yield(*id, lane),
             };
             let mut proven = self.well_workers(lane).filter(is_proven).peekable();
             if proven.peek().is_none() {

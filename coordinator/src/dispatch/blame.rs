@@ -185,15 +185,17 @@ impl Dispatcher {
     /// Which of a lane's retries a worker may take. A second try goes to another worker if there is
     /// one, and with no witness to a worker that has not failed yet.
     pub(super) fn retry_rule(&self, id: WorkerId, lane: &Lane) -> impl Fn(&Trial) -> bool + use<> {
-        let (mut is_alone, mut must_yield) = (true, false);
-        if !lane.retries.is_empty() {
-            let mut others = self.well_workers(lane).filter(|other| *other != id);
-            is_alone = others.clone().next().is_none();
-            must_yield = lane.evidence.witness().is_none()
-                && has_failed(lane, id)
-                && others.any(|other| !has_failed(lane, other));
-        }
+        let has_retries = !lane.retries.is_empty();
+        let is_alone = has_retries && self.well_workers(lane).all(|other| other == id);
+        let must_yield = has_retries && self.must_yield(id, lane);
         move |trial| !must_yield && (is_alone || trial.only_on != Some(id))
+    }
+
+    /// With no witness, a worker that has failed leaves what has been tried to one that has not.
+    pub(super) fn must_yield(&self, id: WorkerId, lane: &Lane) -> bool {
+        lane.evidence.witness().is_none()
+            && has_failed(lane, id)
+            && self.well_workers(lane).any(|other| !has_failed(lane, other))
     }
 
     /// Doubts about the job are left with their workers, where they come to nothing.
