@@ -1,13 +1,15 @@
 //! From an experiment file to a [`Plan`]: parse, override, sweep, resolve.
 
 mod document;
+mod forecast;
 mod plan;
 mod resolve;
 mod sweep;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 pub use plan::{Features, Need, Plan, PlannedProblem, Record, Requirement, Variant};
@@ -15,7 +17,7 @@ pub use plan::{Features, Need, Plan, PlannedProblem, Record, Requirement, Varian
 use crate::algorithm::MethodId;
 use crate::files::Files;
 use crate::limits::{self, MIB};
-use crate::problems::{self, Kind};
+use crate::problems::{self, Kind, Problem};
 use crate::settings::{self, SettingError};
 use document::Document;
 use sweep::Sweep;
@@ -102,36 +104,22 @@ impl Source {
         let (problem, algorithm) = (written(&draft.top.problem), written(&draft.top.algorithm));
         if problem * groups.len() + algorithm * variants.len() + draft.sweep.bytes()
             > limits::RESOLVED_BYTES
+            || forecast::is_surely_over(&groups, limits::RESOLVED_BYTES, |group, variants| {
+                self.sizes(&draft, group, variants, methods).ok()
+            })
         {
             return Err(too_many());
         }
         for group in groups {
-            let table = draft.table(group[0], "problem");
-            let fault = |error: SettingError| draft.fault(group[0], error.under("problem"));
-            let problem = problems::build(&table, &self.files).map_err(fault)?;
-            let planned = PlannedProblem::new(Kind::of(&table).map_err(fault)?, &*problem);
-            let problem_bytes = planned.table.to_string().len();
+            let (problem, planned) = draft.problem(group[0], &self.files)?;
+            let problem_bytes = json_bytes(&planned.table);
             if problem_bytes > limits::PROBLEM_BYTES {
                 return Err(self.over("the problem's settings are", limits::PROBLEM_BYTES));
             }
             bytes += problem_bytes;
             for index in group {
-                let (algorithm, stop) = resolve::algorithm_and_stop(
-                    &*problem,
-                    &draft.table(index, "algorithm"),
-                    &draft.table(index, "stop"),
-                )
-                .map_err(|error| draft.fault(index, error))?;
-                let method_revision = resolve::method_revision(&algorithm.kind, methods)
-                    .map_err(|error| draft.fault(index, error))?;
-                let variant = Variant {
-                    values: draft.sweep.values(index),
-                    problem: problems.len(),
-                    algorithm,
-                    method_revision,
-                    stop,
-                };
-                bytes += settings::write(&variant).to_string().len();
+                let variant = draft.variant(index, (problems.len(), &*problem), methods)?;
+                bytes += json_bytes(&variant);
                 if bytes > limits::RESOLVED_BYTES {
                     return Err(too_many());
                 }
@@ -149,6 +137,21 @@ impl Source {
             problems,
             variants,
         })
+    }
+
+    /// What each of these variants of one group adds to the resolved settings, with its part of
+    /// their problem's.
+    fn sizes(
+        &self,
+        draft: &Draft<'_>,
+        group: &[usize],
+        variants: &[usize],
+        methods: &[MethodId],
+    ) -> Result<Vec<usize>, ExperimentError> {
+        let (problem, planned) = draft.problem(group[0], &self.files)?;
+        let part = json_bytes(&planned.table) / group.len();
+        let size = |&index| Ok(part + json_bytes(&draft.variant(index, (0, &*problem), methods)?));
+        variants.iter().map(size).collect()
     }
 
     /// Refuses input files over their limits.
@@ -202,6 +205,34 @@ impl<'a> Draft<'a> {
         Ok(Self { document, top, name, seeds, sweep })
     }
 
+    fn problem(
+        &self,
+        variant: usize,
+        files: &Files,
+    ) -> Result<(Arc<dyn Problem>, PlannedProblem), ExperimentError> {
+        let table = self.table(variant, "problem");
+        let fault = |error: SettingError| self.fault(variant, error.under("problem"));
+        let problem = problems::build(&table, files).map_err(fault)?;
+        let planned = PlannedProblem::new(Kind::of(&table).map_err(fault)?, &*problem);
+        Ok((problem, planned))
+    }
+
+    /// Resolves a variant whose problem is built, and has this place in the plan.
+    fn variant(
+        &self,
+        index: usize,
+        (place, problem): (usize, &dyn Problem),
+        methods: &[MethodId],
+    ) -> Result<Variant, ExperimentError> {
+        let fault = |error| self.fault(index, error);
+        let (algorithm, stop) = (self.table(index, "algorithm"), self.table(index, "stop"));
+        let (algorithm, stop) =
+            resolve::algorithm_and_stop(problem, &algorithm, &stop).map_err(fault)?;
+        let method_revision = resolve::method_revision(&algorithm.kind, methods).map_err(fault)?;
+        let values = self.sweep.values(index);
+        Ok(Variant { values, problem: place, algorithm, method_revision, stop })
+    }
+
     /// One of the three tables, as a variant has it.
     fn table(&self, variant: usize, name: &str) -> Value {
         let mut table = match name {
@@ -243,6 +274,10 @@ impl<'a> Draft<'a> {
             )),
         }
     }
+}
+
+fn json_bytes(value: &impl Serialize) -> usize {
+    serde_json::to_vec(value).expect("settings have only text keys").len()
 }
 
 /// A variant's swept values on one line: `algorithm.selection=roulette, stop.generations=5`.

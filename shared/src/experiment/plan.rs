@@ -1,5 +1,6 @@
 //! An experiment with every value resolved. The store keeps it, so later defaults change no run.
 
+use std::borrow::Borrow;
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -187,34 +188,19 @@ impl Plan {
     /// The resolved experiment, shaped as its file. The three tables hold what all variants share,
     /// and `variants` the rest.
     pub fn settings(&self) -> Value {
-        let tables = |variant: &Variant| {
-            [
-                self.problems[variant.problem].table.clone(),
-                settings::write(&variant.algorithm),
-                settings::write(&variant.stop),
-            ]
+        let algorithms = || self.variants.iter().map(|variant| settings::write(&variant.algorithm));
+        let stops = || self.variants.iter().map(|variant| settings::write(&variant.stop));
+        let problem = common_keys(self.problems.iter().map(|problem| &problem.table));
+        let (algorithm, stop) = (common_keys(algorithms()), common_keys(stops()));
+        let own = |(variant, (own_algorithm, own_stop)): (&Variant, _)| {
+            let keys = own_keys("problem", &self.problems[variant.problem].table, &problem)
+                .chain(own_keys("algorithm", &own_algorithm, &algorithm))
+                .chain(own_keys("stop", &own_stop, &stop));
+            // A map that is told its size takes no more room than it needs.
+            Value::Object(Vec::from_iter(keys).into_iter().collect())
         };
-        let mut common = self.variants.first().map(tables).unwrap_or_default();
-        for variant in &self.variants {
-            for (common, own) in
-                common.iter_mut().filter_map(Value::as_object_mut).zip(tables(variant))
-            {
-                common.retain(|key, value| own.get(key) == Some(value));
-            }
-        }
-        let own = |variant| {
-            let named =
-                ["problem", "algorithm", "stop"].into_iter().zip(tables(variant)).zip(&common);
-            let keys = named.flat_map(|((name, own), common)| {
-                let own = if let Value::Object(own) = own { own } else { Map::new() };
-                own.into_iter()
-                    .filter(|(key, _)| common.get(key).is_none())
-                    .map(move |(key, value)| (format!("{name}.{key}"), value))
-            });
-            Value::Object(keys.collect())
-        };
-        let variants: Value = self.variants.iter().map(own).collect();
-        let [problem, algorithm, stop] = common;
+        let variants: Value =
+            self.variants.iter().zip(algorithms().zip(stops())).map(own).collect();
         let mut settings = json!({
             "name": self.name, "seeds": self.seeds, "record": self.record,
             "problem": problem, "algorithm": algorithm, "stop": stop, "sweep": self.sweep,
@@ -222,4 +208,24 @@ impl Plan {
         settings["variants"] = variants;
         settings
     }
+}
+
+/// The keys on which all the tables agree, with their values.
+fn common_keys(mut tables: impl Iterator<Item: Borrow<Value>>) -> Map<String, Value> {
+    let first = tables.next().and_then(|table| table.borrow().as_object().cloned());
+    tables.fold(first.unwrap_or_default(), |mut common, table| {
+        common.retain(|key, value| table.borrow().get(key) == Some(value));
+        common
+    })
+}
+
+/// The rest of one table, by dotted key.
+fn own_keys(
+    name: &str,
+    table: &Value,
+    common: &Map<String, Value>,
+) -> impl Iterator<Item = (String, Value)> {
+    let keys = table.as_object().into_iter().flatten();
+    keys.filter(|(key, _)| !common.contains_key(*key))
+        .map(move |(key, value)| ([name, key].join("."), value.clone()))
 }
