@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from memory import crowd, readers
 from processes import (
     EVOHERD,
     HERE,
@@ -206,6 +207,7 @@ WORKLOADS: dict[str, Callable[[Path], Figures]] = {
     for workload in (
         *(many, large, car, uneven, herd, distance),
         *(watched, growth, overhead, start, stall),
+        *(crowd, readers),
     )
 }
 

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import resource
+import signal
 import subprocess
 import sys
 import tempfile
@@ -99,19 +101,27 @@ def start(*arguments: object) -> subprocess.Popen[bytes]:
 
 
 @contextmanager
-def coordinator() -> Iterator[tuple[str, Cost]]:
-    """Gives its address, and its cost, which is filled in when it has ended."""
-    with tempfile.TemporaryDirectory() as folder:
+def coordinator(data: str | None = None, cap: int | None = None) -> Iterator[tuple[str, Cost]]:
+    """Gives its address, and its cost, which is filled in when it has ended.
+
+    With `data` it has that folder, and is killed at the end. With a `cap`, it aborts if it
+    allocates more than that many bytes.
+    """
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = data or temporary
+        owner = Path(folder, "owner.json")
+        owner.unlink(missing_ok=True)
         process = start("coordinator", "--listen", "127.0.0.1:0", "--data", folder)
+        if cap:
+            resource.prlimit(process.pid, resource.RLIMIT_DATA, (cap, cap))
         cost = watch(process)
         try:
-            owner = Path(folder, "owner.json")
             for _ in attempts("the coordinator did not start"):
                 if owner.exists() and owner.read_text().endswith("}"):
                     break
             yield json.loads(owner.read_text())["url"], cost
         finally:
-            process.terminate()
+            os.kill(process.pid, signal.SIGKILL if data else signal.SIGTERM)
             reap(process, cost)
 
 

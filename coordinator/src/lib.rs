@@ -12,6 +12,6 @@ mod statistics;
 pub mod store;
 
 pub use api::access::Access;
-pub use api::pieces::{StreamError, stream_text};
+pub use api::pieces::{StreamError, stream_results};
 pub use coordinator::{Coordinator, Frontend, Mode, Settings, StartError, Tls};
 pub use engine::{Bar, BarKind, Cluster, Engine, Refusal, Timeline, TimelineWorker, Totals};

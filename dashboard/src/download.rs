@@ -6,7 +6,7 @@ use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
 use evoherd_coordinator::results::{Format, Results, ResultsError, Table};
-use evoherd_coordinator::stream_text;
+use evoherd_coordinator::stream_results;
 use evoherd_shared::status::ExperimentRef;
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use maud::{Markup, html};
@@ -75,13 +75,10 @@ pub(super) async fn file(
     let file = File::named(&name).ok_or_else(PageError::no_page)?;
     let id = dashboard.progress(&id).await?.id;
     let permit = dashboard.renders.downloads.acquire().await?;
-    let (progress, folder) = (
-        dashboard.engine.saved(ExperimentRef::Id(id)).await?,
-        dashboard.engine.folder().to_owned(),
-    );
-    let mut pieces = stream_text(move |out| {
+    let progress = dashboard.engine.saved(ExperimentRef::Id(id)).await?;
+    let mut pieces = stream_results(&dashboard.engine, progress, move |results, out| {
         let _permit = permit;
-        file.write(&Results::open(&folder, progress)?, out)
+        file.write(results, out)
     });
     // A refusal comes first, while it can still be a page. A later fault breaks the download off.
     let first = pieces.next().await.transpose()?;

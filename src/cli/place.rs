@@ -158,7 +158,12 @@ impl<'a> Place<'a> {
     }
 
     fn target_of(&self, owner: &str) -> Result<Target, Error> {
-        if owner.starts_with("https:") {
+        if owner.is_empty() {
+            let folder = self.settings.folder().display();
+            Err(Error::Unreachable(format!(
+                "a process owns {folder}, but its owner.json does not say where it listens; give its address with --coordinator"
+            )))
+        } else if owner.starts_with("https:") {
             self.settings.target(owner)
         } else {
             Target::new(owner, self.settings.token()?.as_deref(), None).map_err(Error::target)

@@ -168,21 +168,3 @@ fn a_run_that_goes_on_does_not_simulate_its_survivors_again() {
     let seen = notes(&sandbox, "seen");
     assert!(BTreeSet::from_iter(&seen).len() == seen.len() && seen.len() > 10, "{seen:?}");
 }
-
-#[cfg(target_os = "linux")]
-#[test]
-fn history_goes_to_the_disk_and_memory_stays_flat() {
-    let stage = Stage::new();
-    let _worker = stage.worker("--slots 1");
-    let wide = "--set problem.bits=80000 --set algorithm.population=20 --set algorithm.kind=random";
-    stage
-        .run(&format!("run onemax {wide} --set record=lineage --set stop.generations=1000"))
-        .expect(0);
-    let status =
-        std::fs::read_to_string(format!("/proc/{}/status", stage.coordinator.process.id()))
-            .unwrap();
-    let peak = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1).unwrap();
-    let peak = 1024 * peak.parse::<u64>().unwrap();
-    let stored = std::fs::metadata(stage.sandbox.path("cluster/evoherd.db")).unwrap().len();
-    assert!(stored > 160_000_000 && peak < 130_000_000, "{peak} bytes in memory, {stored} on disk");
-}

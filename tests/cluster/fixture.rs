@@ -7,6 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::migration::format_of;
 use crate::stage::{Stage, notes};
 use crate::support::{Output, Sandbox, digests};
 
@@ -19,6 +20,17 @@ fn a_store_of_format_1_opens_exports_and_resumes_to_its_pinned_results() {
 #[test]
 fn a_crashed_store_of_custom_runs_shows_what_its_release_showed() {
     let sandbox = custom_store();
+    for step in transcript("stored.jsonl") {
+        step.check(&sandbox, |line| sandbox.run(&format!("{line} --data cluster")));
+    }
+}
+
+#[test]
+fn it_shows_the_same_once_it_is_migrated() {
+    let sandbox = custom_store();
+    // This owns the folder, but starts no experiment.
+    sandbox.run("delete 12 --data cluster").expect(2);
+    assert_eq!(format_of(&sandbox.path("cluster")), 2);
     for step in transcript("stored.jsonl") {
         step.check(&sandbox, |line| sandbox.run(&format!("{line} --data cluster")));
     }
@@ -83,11 +95,11 @@ impl Step {
     }
 }
 
-fn fixture(name: &str) -> Vec<u8> {
+pub(crate) fn fixture(name: &str) -> Vec<u8> {
     std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)).unwrap()
 }
 
-fn custom_store() -> Sandbox {
+pub(crate) fn custom_store() -> Sandbox {
     let sandbox = Sandbox::new();
     for name in ["evoherd.db", "evoherd.db-wal"] {
         sandbox.write(&format!("cluster/{name}"), fixture(&format!("format-1-custom/{name}")));

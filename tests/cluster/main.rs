@@ -2,15 +2,20 @@
 
 mod access;
 mod commands;
+mod damage;
 #[cfg(feature = "dashboard")]
 mod dashboard;
 mod durability;
 mod faults;
 mod fixture;
+mod folder;
 mod imitation;
 mod inputs;
 mod library;
 mod limits;
+#[cfg(target_os = "linux")]
+mod memory;
+mod migration;
 mod operators;
 mod peers;
 mod simulators;

@@ -14,7 +14,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_stream::{Stream, StreamExt};
 use tonic::{Request, Response, Status};
 
-use super::pieces::stream_text;
+use super::pieces::stream_results;
 use crate::Frontend;
 use crate::engine::{Engine, Refusal};
 use crate::results::{Format, Results, ResultsError, Table};
@@ -43,9 +43,8 @@ impl Clients {
         write: impl FnOnce(&Results, &mut dyn io::Write) -> Result<(), ResultsError> + Send + 'static,
         wrap: fn(String) -> T,
     ) -> Answer<ResponseStream<T>> {
-        let (progress, folder) =
-            (self.engine.saved(experiment_from_wire(id)).await?, self.engine.folder().to_owned());
-        let text = stream_text(move |out| write(&Results::open(&folder, progress)?, out));
+        let progress = self.engine.saved(experiment_from_wire(id)).await?;
+        let text = stream_results(&self.engine, progress, write);
         Ok(Response::new(Box::pin(text.map(move |piece| Ok(wrap(piece?))))))
     }
 }

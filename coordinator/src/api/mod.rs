@@ -6,6 +6,7 @@ pub(crate) mod listener;
 mod metrics;
 pub(crate) mod pieces;
 pub(crate) mod server;
+mod spool;
 mod workers;
 
 use tonic::Status;
@@ -32,7 +33,7 @@ impl From<StreamError> for Status {
         let message = error.to_string();
         match error {
             StreamError::Busy => Self::unavailable(message),
-            StreamError::Unread => Self::deadline_exceeded(message),
+            StreamError::Unread | StreamError::Outrun => Self::deadline_exceeded(message),
             StreamError::Results(ResultsError::Refused(_)) => Self::failed_precondition(message),
             StreamError::Results(_) | StreamError::Crashed(_) => Self::internal(message),
         }

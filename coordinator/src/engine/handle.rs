@@ -24,6 +24,7 @@ pub struct Engine {
     inputs: mpsc::Sender<Input>,
     folder: Arc<PathBuf>,
     mode: Mode,
+    store_limit: Option<u64>,
 }
 
 /// Dropping it saves everything and ends the thread.
@@ -48,7 +49,12 @@ impl Engine {
             .spawn(move || driver.run(inbox, &stopped))
             .map_err(|error| StoreError::Folder(settings.folder.clone(), error))?;
         let folder = settings.folder.clone().into();
-        let engine = Self { inputs: inputs.clone(), folder, mode: settings.mode };
+        let engine = Self {
+            inputs: inputs.clone(),
+            folder,
+            mode: settings.mode,
+            store_limit: settings.store_limit,
+        };
         Ok((engine, EngineThread { stop, inputs, thread: Some(thread) }))
     }
 
@@ -61,6 +67,10 @@ impl Engine {
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    pub(crate) fn store_limit(&self) -> Option<u64> {
+        self.store_limit
     }
 
     pub fn mode(&self) -> Mode {

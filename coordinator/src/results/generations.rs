@@ -7,8 +7,11 @@ use std::ops::{ControlFlow, RangeInclusive};
 
 use evoherd_search::Generation;
 
-use super::{GenerationFigures, Results, ResultsError, RunId};
+use super::{GenerationFigures, Results, ResultsError, RunId, memory};
 use crate::store::{Individuals, Kept};
+
+/// An individual's score and descent take about this much memory.
+const BYTES_BESIDE_GENOME: usize = 24;
 
 /// The recorded individuals of one generation, by index.
 pub struct Population {
@@ -78,6 +81,7 @@ impl Results {
                 },
             )?;
             if rows.len() == known {
+                self.confirm_end(run, None, from)?;
                 break;
             }
         }
@@ -86,6 +90,7 @@ impl Results {
 
     /// The generations for which [`Results::replay_population`] has a sample.
     pub fn replay_generations(&self, run: RunId) -> Result<Vec<u64>, ResultsError> {
+        self.reader.confirm_kept(self.progress.id, Kept::Replay)?;
         let mut generations = Vec::new();
         self.reader.each_kept((self.progress.id, run.into(), Kept::Replay), 0, |individuals| {
             generations.push(individuals.generation);
@@ -118,13 +123,15 @@ impl Results {
         run: RunId,
         mut visit: impl FnMut(u64, GenerationFigures) -> io::Result<()>,
     ) -> Result<(), ResultsError> {
-        let mut written = Ok(());
+        let (mut written, mut seen) = (Ok(()), 0);
         self.reader.each_history_block(self.progress.id, run.into(), 0, |first, rows| {
+            seen += rows.len() as u64;
             written =
                 (first..).zip(&rows).try_for_each(|(number, row)| visit(number, figures(row)));
             until_fault(&written)
         })?;
-        Ok(written?)
+        written?;
+        self.confirm_end(run, None, seen)
     }
 
     /// Visits every population of the lineage, oldest first.
@@ -134,12 +141,15 @@ impl Results {
         mut visit: impl FnMut(Population) -> io::Result<()>,
     ) -> Result<(), ResultsError> {
         let stride = self.problem_of(run)?.space().stride();
-        let mut written = Ok(());
+        let _memory = self.memory_for_lineage(run, stride)?;
+        let (mut written, mut seen) = (Ok(()), 0);
         self.reader.each_kept((self.progress.id, run.into(), Kept::Lineage), 0, |stored| {
+            seen += 1;
             written = visit(Population { stored, stride });
             until_fault(&written)
         })?;
-        Ok(written?)
+        written?;
+        self.confirm_end(run, Some(Kept::Lineage), seen)
     }
 
     fn populations(
@@ -156,7 +166,38 @@ impl Results {
             }
             if is_last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
+        let present = found.iter().zip(wanted.clone()).filter(|(own, at)| own.generation() == *at);
+        if let Some(absent) = wanted.clone().nth(present.count()) {
+            self.confirm_end(run, Some(kept), absent)?;
+        }
         Ok(found)
+    }
+
+    fn memory_for_lineage(
+        &self,
+        run: RunId,
+        stride: usize,
+    ) -> Result<Option<memory::Held<'static>>, ResultsError> {
+        let individuals = self.variant_of(run)?.algorithm.population as usize;
+        memory::for_lineage(individuals * (stride + BYTES_BESIDE_GENOME))
+    }
+
+    /// The run's history, or what it kept, did not reach `generation`. If the run did, this makes
+    /// sure that no block has been lost, which is too slow to do at every read.
+    fn confirm_end(
+        &self,
+        run: RunId,
+        kept: Option<Kept>,
+        generation: u64,
+    ) -> Result<(), ResultsError> {
+        let id = self.progress.id;
+        if generation >= self.reader.run(id, run.into())?.tally.generations {
+            return Ok(());
+        }
+        Ok(match kept {
+            None => self.reader.confirm_history(id),
+            Some(kept) => self.reader.confirm_kept(id, kept),
+        }?)
     }
 }
 

@@ -6,6 +6,7 @@
 mod compare;
 mod export;
 mod generations;
+mod memory;
 mod runs;
 mod standings;
 mod summary;
@@ -56,16 +57,23 @@ pub struct Results {
     files: OnceCell<Files>,
     /// The problem that was last asked for, and its index.
     built: RefCell<Option<(usize, Arc<dyn Problem>)>>,
+    /// It is last, so that the rest has been freed when the next reader gets it.
+    _memory: memory::Held<'static>,
 }
 
 impl Results {
-    /// `progress.state` is the live state, which the store may be behind.
+    /// `progress.state` is the live state, which the store may be behind. This waits while
+    /// other readers hold the memory that it needs.
     pub fn open(folder: &Path, progress: Progress) -> Result<Self, ResultsError> {
         let reader = Reader::open(folder)?;
+        let files = reader.file_sizes(progress.id)?.values().sum();
+        // The view opens afterwards, because the store's log grows for as long as one is open.
+        let memory = memory::for_reader(reader.plan_bytes(progress.id)? as usize, files)?;
         reader.freeze()?;
         let deleted = || ResultsError::Refused(format!("experiment {} was deleted", progress.id));
         let plan = reader.plan(progress.id)?.ok_or_else(deleted)?;
-        Ok(Self { reader, plan, progress, files: OnceCell::new(), built: RefCell::default() })
+        let (files, built) = Default::default();
+        Ok(Self { reader, plan, progress, files, built, _memory: memory })
     }
 
     pub fn plan(&self) -> &Plan {

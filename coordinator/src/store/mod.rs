@@ -1,6 +1,8 @@
 //! The store: one SQLite file in the data folder. `docs/data-folder.md` describes its format.
 
 mod change;
+mod connect;
+mod folder;
 mod format1;
 mod format2;
 mod json;
@@ -19,8 +21,10 @@ mod write;
 use std::path::{Path, PathBuf};
 
 pub(crate) use change::{Change, PlanText, Submitted};
+pub(crate) use folder::{make_private, warn_of_network};
 #[cfg(test)]
 pub(crate) use memory::MemoryStore;
+pub(crate) use open::create;
 pub(crate) use owner::Ownership;
 pub use owner::{Owner, owner_of};
 pub(crate) use read::Reader;
@@ -30,6 +34,8 @@ pub(crate) use records::{
 pub(crate) use write::Writer;
 
 const FILE: &str = "evoherd.db";
+const LOG: &str = "evoherd.db-wal";
+const INDEX_OF_LOG: &str = "evoherd.db-shm";
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -41,6 +47,14 @@ pub enum StoreError {
     Unusable(PathBuf, String),
     #[error("the store is damaged: {0}")]
     Damaged(String),
+    #[error("{0} is locked by another program, such as sqlite3; let that finish, and try again")]
+    Locked(PathBuf),
+    #[error(
+        "cannot migrate {0} to this release's format ({1}); it is as it was, and needs about its own size free on the disk"
+    )]
+    NotMigrated(PathBuf, rusqlite::Error),
+    #[error("a reader keeps the store's log from being emptied, and it has reached --store-limit")]
+    LogFull,
     #[error("{0}")]
     Owned(String),
     #[error("cannot use {0}: {1}")]
@@ -57,5 +71,10 @@ fn file(folder: &Path) -> PathBuf {
 
 /// Whether anything has ever been run in this folder.
 pub fn exists(folder: &Path) -> bool {
-    file(folder).exists()
+    file(folder).exists() || log_bytes(folder) > 0
+}
+
+/// The length of SQLite's log, which cannot start again while a view of the store is open.
+pub(crate) fn log_bytes(folder: &Path) -> u64 {
+    folder.join(LOG).metadata().map_or(0, |metadata| metadata.len())
 }

@@ -17,7 +17,7 @@ use super::json::from_json;
 use super::open::{self, Format};
 use super::{
     FailureRecord, Individuals, Kept, PartialScores, RunKey, RunRecord, StoreError, Witness,
-    format1,
+    connect, format1,
 };
 
 type Flow = Result<ControlFlow<()>, StoreError>;
@@ -30,7 +30,7 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub(crate) fn open(folder: &Path) -> Result<Self, StoreError> {
-        open::for_reading(folder).map(Self::new)
+        connect::for_reading(folder).map(Self::new)
     }
 
     pub(super) fn new(connection: Connection) -> Self {
@@ -70,6 +70,14 @@ impl Reader {
     pub(crate) fn plan(&self, id: u64) -> Result<Option<Plan>, StoreError> {
         self.confirm(id, Kind::COUNTED.into_iter().filter(|kind| !Kind::BLOCKS.contains(kind)))?;
         self.get(Key::new(Kind::Plan, id), |key, bytes| from_json(key, decode(key, bytes)?))
+    }
+
+    /// About how long the plan's text is, without reading it.
+    pub(crate) fn plan_bytes(&self, id: u64) -> Result<u64, StoreError> {
+        self.in_view(|format| match format {
+            Format::First => format1::plan_bytes(&self.connection, id),
+            Format::Second => format2::stored_bytes(&self.connection, Key::new(Kind::Plan, id)),
+        })
     }
 
     /// Fails if a block of the experiment's history has gone.

@@ -9,37 +9,69 @@ use serde_bytes::Bytes;
 
 use super::format2::{Edit, Key, Kind, layout};
 use super::json::to_json;
-use super::{Change, FailureRecord, RunKey, StoreError, Submitted, reserve};
+use super::{Change, FailureRecord, RunKey, StoreError, Submitted, connect, open, reserve};
+
+/// SQLite's own number of pages in the log at which it is folded into the store.
+const CHECKPOINT_PAGES: u64 = 1000;
 
 pub(crate) struct Writer {
     connection: Connection,
     folder: PathBuf,
+    limit: Option<u64>,
 }
 
 impl Writer {
     /// Makes or migrates the store. The caller owns the folder.
     pub(crate) fn open(folder: &Path) -> Result<Self, StoreError> {
-        let connection = super::open::for_writing(folder)?;
+        let connection = open::for_writing(folder)?;
         reserve::keep(folder);
-        Ok(Self { connection, folder: folder.to_owned() })
+        Ok(Self { connection, folder: folder.to_owned(), limit: None })
     }
 
-    /// Makes the store refuse to grow beyond `bytes`, as a full disk does.
-    pub(crate) fn limit(&self, bytes: u64) -> Result<(), StoreError> {
-        let page: i64 = self.connection.pragma_query_value(None, "page_size", |row| row.get(0))?;
-        Ok(self.connection.pragma_update(
-            None,
-            "max_page_count",
-            (bytes.div_ceil(page.cast_unsigned())).clamp(1, u64::from(u32::MAX - 1)).cast_signed(),
-        )?)
+    /// Makes the store refuse to grow beyond `bytes`, as a full disk does, and its log likewise.
+    pub(crate) fn limit(&mut self, bytes: u64) -> Result<(), StoreError> {
+        let page: u32 = self.connection.pragma_query_value(None, "page_size", |row| row.get(0))?;
+        let pages = bytes.div_ceil(page.into()).clamp(1, u64::from(u32::MAX - 1));
+        // The log's usual length leaves it room to grow while a download is being made.
+        for (pragma, value) in [
+            ("max_page_count", pages),
+            ("wal_autocheckpoint", pages.div_ceil(4).min(CHECKPOINT_PAGES)),
+            ("journal_size_limit", (bytes / 4).min(connect::LOG_BYTES_KEPT)),
+        ] {
+            self.connection.pragma_update(None, pragma, value.cast_signed())?;
+        }
+        self.limit = Some(bytes);
+        Ok(())
     }
 
     /// All or nothing. Each change is freed as soon as it is written.
     pub(crate) fn commit(&mut self, changes: Vec<(u64, Change)>) -> Result<(), StoreError> {
-        if let [(_, Change::Delete)] = changes[..] {
-            return reserve::spend_on(&self.folder, || transact(&mut self.connection, &changes));
+        let result = if let [(_, Change::Delete)] = changes[..] {
+            reserve::spend_on(&self.folder, || transact(&mut self.connection, &changes))
+        } else {
+            self.make_room_in_log(&changes).and_then(|()| transact(&mut self.connection, changes))
+        };
+        result.map_err(|error| match error {
+            StoreError::Sqlite(error) if open::is_locked(&error) => {
+                StoreError::Locked(super::file(&self.folder))
+            }
+            error => error,
+        })
+    }
+
+    /// Empties a log that these changes would take past the limit. It waits for readers, but not
+    /// for long.
+    fn make_room_in_log(&self, changes: &[(u64, Change)]) -> Result<(), StoreError> {
+        let Some(limit) = self.limit else { return Ok(()) };
+        let coming: usize = changes.iter().map(|(_, change)| change.bytes()).sum();
+        // Pages are written whole, and so are those of the index.
+        let (log, coming) = (super::log_bytes(&self.folder), 2 * coming as u64 + limit / 8);
+        if log == 0 || log.saturating_add(coming) <= limit {
+            return Ok(());
         }
-        transact(&mut self.connection, changes)
+        let is_held: bool =
+            self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+        if is_held { Err(StoreError::LogFull) } else { Ok(()) }
     }
 }
 

@@ -49,7 +49,7 @@ pub(crate) struct Stream {
 /// Feeds a reactor with real events and the real time.
 pub(super) struct Driver {
     // These close in this order, so that the writer leaves one file behind, under the lock.
-    /// Only a read-only coordinator keeps one, to list the folder again and again.
+    /// Only a read-only coordinator keeps one, so that SQLite's files stay between its reads.
     reader: Option<Reader>,
     pub(super) reactor: Reactor<World>,
     _ownership: Option<Ownership>,
@@ -81,7 +81,12 @@ impl Driver {
             Mode::ReadOnly => Reader::check(folder).map(|()| (None, None))?,
             _ => {
                 let ownership = Ownership::take(folder, url, *mode != Mode::Serve)?;
+                store::warn_of_network(folder);
+                store::create(folder, settings.token.is_some())?;
                 let writer = WriterThread::start(folder, settings.store_limit, inputs.clone())?;
+                if settings.token.is_some() {
+                    store::make_private(folder);
+                }
                 (Some(ownership), Some((Helpers::start(folder, inputs)?, writer)))
             }
         };
@@ -178,9 +183,11 @@ impl Driver {
     /// Another process may write the folder that a read-only coordinator shows. No run waits for
     /// this thread there, so it may read.
     pub(super) fn refresh(&mut self) -> Result<(), Refusal> {
-        if let Some(reader) = &self.reader {
+        if self.reader.is_some() {
+            // In a folder that it cannot write, a reader sees only what was there when it opened.
+            let reader = Reader::open(&self.folder)?;
             let attended = store::owner_of(&self.folder).is_some();
-            self.reactor.relist(Listing::read(reader, attended)?);
+            self.reactor.relist(Listing::read(&reader, attended)?);
         }
         Ok(())
     }

@@ -91,6 +91,8 @@ fn each_row(
         Kind::Replay => (BLOCK, "block, 0", "blocks WHERE kind = 2"),
         Kind::Part => (BLOCK, "block, 0", "blocks WHERE kind = 3"),
     };
+    // A whole table is read as it lies, since to sort it would be to copy it.
+    let order = if let Scope::Store(_) = scope { "place" } else { order };
     let (condition, values) = scope.condition();
     let mut statement = connection.prepare_cached(&format!(
         "WITH old (experiment, variant, seed, number, position, first, second, place)
@@ -102,6 +104,12 @@ fn each_row(
         && visit(Key::read(kind, row)?, row)?
     {}
     Ok(())
+}
+
+/// The bytes of an experiment's plan.
+pub(super) fn plan_bytes(connection: &Connection, id: u64) -> Result<u64, StoreError> {
+    let query = "SELECT coalesce(sum(octet_length(plan)), 0) FROM plans WHERE experiment = ?";
+    Ok(connection.query_row(query, [id.cast_signed()], |row| row.get(0)).map(i64::cast_unsigned)?)
 }
 
 /// The number of the last block of the key's run that does not start after the key's number.

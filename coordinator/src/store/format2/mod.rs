@@ -9,4 +9,4 @@ mod pieces;
 
 pub(super) use edit::Edit;
 pub(super) use key::{Key, Kind, Scope};
-pub(super) use pieces::{Visit, block_start, decode, lacks, scan, unreadable};
+pub(super) use pieces::{Visit, block_start, decode, lacks, scan, stored_bytes, unreadable};

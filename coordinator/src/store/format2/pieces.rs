@@ -1,5 +1,6 @@
 //! Values as rows of `pieces`. SQLite checks its own structure, but not what a row holds.
 
+use std::iter::once;
 use std::ops::ControlFlow;
 
 use postcard::ser_flavors::Flavor;
@@ -26,8 +27,7 @@ pub(in crate::store) fn scan(
     visit: Visit<'_>,
 ) -> Result<(), StoreError> {
     let mut begun: Option<(Key, i64, Vec<u8>)> = None;
-    let select = format!("SELECT {KEY_COLUMNS}, content");
-    each_row(connection, (&select, &format!("ORDER BY {KEY_COLUMNS}")), scope, |key, row| {
+    each_row(connection, ("content", &["ORDER BY ", KEY_COLUMNS].concat()), scope, |key, row| {
         let piece = row.get(5)?;
         let content = checked(key, piece, row.get_ref(6)?.as_blob().unwrap_or_default())?;
         let (owner, expected, mut bytes) = begun.take().unwrap_or((key, 0, Vec::new()));
@@ -77,34 +77,60 @@ pub(in crate::store) fn lacks(key: Key) -> StoreError {
 /// The sum of the hashes of the keys that the index has.
 pub(super) fn sum_of_keys(connection: &Connection, scope: &Scope) -> Result<u64, StoreError> {
     let mut sum = 0_u64;
-    each_row(connection, (&format!("SELECT {KEY_COLUMNS}"), ""), scope, |key, row| {
+    each_row(connection, ("0", ""), scope, |key, row| {
         sum = sum.wrapping_add(key.hash(row.get(5)?));
         Ok(ControlFlow::Continue(()))
     })?;
     Ok(sum)
 }
 
+/// About how long a value is, without reading it.
+pub(in crate::store) fn stored_bytes(connection: &Connection, key: Key) -> Result<u64, StoreError> {
+    let mut bytes = 0;
+    each_row(connection, ("length(content)", ""), &Scope::only(key), |_, row| {
+        bytes += u64::from(row.get::<_, u32>(6)?);
+        Ok(ControlFlow::Continue(()))
+    })?;
+    Ok(bytes)
+}
+
 /// Gives what this adds to the sum of the keys.
 pub(super) fn remove(connection: &Connection, scope: &Scope) -> Result<u64, StoreError> {
     let sum = sum_of_keys(connection, scope)?;
-    each_row(connection, ("DELETE", ""), scope, |_, _| Ok(ControlFlow::Continue(())))?;
+    let (condition, values) = condition(scope);
+    connection
+        .prepare_cached(&["DELETE ", &condition].concat())?
+        .execute(params_from_iter(values))?;
     Ok(sum.wrapping_neg())
 }
 
+/// Visits rows that have the key columns, `extra` and the kind.
 fn each_row(
     connection: &Connection,
-    (verb, order): (&str, &str),
+    (extra, order): (&str, &str),
     scope: &Scope,
     mut visit: impl FnMut(Key, &Row<'_>) -> Result<ControlFlow<()>, StoreError>,
 ) -> Result<(), StoreError> {
-    let (kind, (condition, values)) = (scope.kind(), scope.condition());
-    let sql = [verb, "FROM pieces WHERE kind = ? AND", condition, order].join(" ");
+    let (kind, (condition, values)) = (scope.kind(), condition(scope));
+    let sql = ["SELECT", KEY_COLUMNS, ",", extra, ", kind", &condition, order].join(" ");
     let mut statement = connection.prepare_cached(&sql)?;
-    let mut rows = statement.query(params_from_iter([kind as i64].into_iter().chain(values)))?;
-    while let Some(row) = rows.next()?
-        && visit(Key::read(kind, row)?, row)?.is_continue()
-    {}
+    let mut rows = statement.query(params_from_iter(values))?;
+    while let Some(row) = rows.next()? {
+        let key = Key::read(kind, row)?;
+        // SQLite trusts the order of an index, and so passes a damaged entry within a range.
+        if row.get::<_, i64>(7)? != kind as i64 {
+            return Err(lacks(key));
+        }
+        if visit(key, row)?.is_break() {
+            break;
+        }
+    }
     Ok(())
+}
+
+fn condition(scope: &Scope) -> (String, impl Iterator<Item = i64>) {
+    let (rest, values) = scope.condition();
+    (["FROM pieces WHERE kind = ? AND ", rest].concat(), once(scope.kind() as i64).chain(values))
 }
 
 fn checked(key: Key, piece: i64, stored: &[u8]) -> Result<&[u8], StoreError> {
@@ -233,8 +259,7 @@ impl Flavor for &mut PieceWriter<'_> {
 /// The number of the last block of the key's run that does not start after the key's number.
 pub(in crate::store) fn block_start(connection: &Connection, key: Key) -> Result<u64, StoreError> {
     let (mut start, earlier) = (0, Scope::Numbers(key, 0..=key.number));
-    let query = (&*format!("SELECT {KEY_COLUMNS}"), "ORDER BY number DESC");
-    each_row(connection, query, &earlier, |block, _| {
+    each_row(connection, ("0", "ORDER BY number DESC"), &earlier, |block, _| {
         start = block.number;
         Ok(ControlFlow::Break(()))
     })?;

@@ -1,8 +1,9 @@
+mod contents;
+
 use std::ops::ControlFlow;
 
-use evoherd_search::{METHODS, Parts, Population, QuestionId, resolve};
+use evoherd_search::{METHODS, Population, resolve};
 use evoherd_shared::experiment::Source;
-use evoherd_shared::scores::{NO_VALUE, ScoreTable};
 use evoherd_shared::status::Progress;
 use rusqlite::Connection;
 use tempfile::TempDir;
@@ -79,7 +80,8 @@ fn a_newer_store_that_was_killed_keeps_its_log() {
 
 #[test]
 fn a_damaged_or_truncated_store_is_refused_and_untouched() {
-    let damage: [fn(&mut Vec<u8>); 7] = [
+    let damage: [fn(&mut Vec<u8>); 8] = [
+        Vec::clear,
         |bytes| bytes[..16].fill(0),
         |bytes| bytes[PAGE..2 * PAGE].fill(0xAB),
         |bytes| bytes.truncate(bytes.len() - PAGE),
@@ -109,11 +111,53 @@ fn another_programs_file_is_refused_and_untouched() {
 }
 
 #[test]
-fn a_store_that_was_killed_before_its_first_write_is_made_again() {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(file(folder.path()), "").unwrap();
-    Writer::open(folder.path()).unwrap().commit(create(1)).unwrap();
-    assert_eq!(Reader::open(folder.path()).unwrap().experiments().unwrap().len(), 1);
+fn a_store_that_was_killed_while_it_was_made_is_made_again() {
+    let (own, released) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    std::fs::write(own.path().join("evoherd.db.new"), "SQLite").unwrap();
+    execute(&released, "PRAGMA journal_mode = WAL");
+    for folder in [own, released] {
+        Writer::open(folder.path()).unwrap().commit(create(1)).unwrap();
+        assert_eq!(Reader::open(folder.path()).unwrap().experiments().unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn a_log_whose_store_is_empty_or_gone_is_refused_and_kept() {
+    let folder = filled();
+    std::fs::write(folder.path().join(LOG), "the newest work").unwrap();
+    edit(&folder, Vec::clear);
+    assert_refused_untouched(&folder, "cut short");
+    std::fs::remove_file(file(folder.path())).unwrap();
+    let message = Writer::open(folder.path()).err().unwrap().to_string();
+    assert!(message.contains("only its log is left"), "{message}");
+    assert_eq!((log_bytes(folder.path()), file(folder.path()).exists()), (15, false));
+}
+
+#[test]
+fn a_reader_that_holds_the_log_does_not_take_it_past_the_limit() {
+    let (folder, limit) = (filled(), 2 << 20);
+    let mut writer = Writer::open(folder.path()).unwrap();
+    writer.limit(limit).unwrap();
+    let reader = Reader::open(folder.path()).unwrap();
+    reader.freeze().unwrap();
+    let mut save = |byte| {
+        let population = Population { genomes: vec![byte; 100_000].into(), ..Default::default() };
+        let saved = writer.commit(vec![(1, contents::run(Default::default(), population))]);
+        assert!(log_bytes(folder.path()) <= limit);
+        saved
+    };
+    assert!(matches!((0..50).try_for_each(&mut save), Err(StoreError::LogFull)));
+    drop(reader);
+    (0..50).try_for_each(save).unwrap();
+}
+
+#[test]
+fn every_commit_is_synced_in_full() {
+    let folder = filled();
+    let connection = open::for_writing(folder.path()).unwrap();
+    let pragma =
+        |name| -> i64 { connection.pragma_query_value(None, name, |row| row.get(0)).unwrap() };
+    assert_eq!(["synchronous", "fullfsync"].map(pragma), [2, 1]);
 }
 
 #[test]
@@ -130,28 +174,6 @@ fn a_changed_byte_in_a_row_is_noticed_when_it_is_read() {
     for error in [reader.files(1).unwrap_err(), block.unwrap_err()] {
         assert!(error.to_string().contains("checksum"), "{error}");
     }
-}
-
-#[test]
-fn every_bit_of_a_fitness_survives() {
-    let scored = [-0.0, 0.0, 5e-324, f64::MIN, 0.1 + 0.2];
-    let scores = ScoreTable::of_fitness(scored.into_iter().chain([NO_VALUE]));
-    let population = Population { genomes: vec![0, 255].into(), scores: scores.clone() };
-    let (record, parts) = (RunRecord::default(), Parts::new());
-    let run = Change::Run { run: RUN, record, population: population.clone(), parts };
-    let scores = Some(PartialScores {
-        question: QuestionId::Retest(3),
-        scores,
-        failures: Default::default(),
-    });
-    let (folder, changes) = (filled(), [(1, run), (1, Change::PartialScores { run: RUN, scores })]);
-    Writer::open(folder.path()).unwrap().commit(changes.into()).unwrap();
-
-    let reader = Reader::open(folder.path()).unwrap();
-    assert_eq!(reader.population(1, RUN).unwrap(), population);
-    let partial = reader.partial_scores(1, RUN).unwrap().unwrap();
-    assert_eq!(partial.question, QuestionId::Retest(3));
-    assert_eq!(partial.scores, population.scores);
 }
 
 #[test]
