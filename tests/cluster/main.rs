@@ -1,6 +1,7 @@
 //! The cluster as users meet it: in this process through the library, and as real processes.
 
 mod access;
+mod blame;
 mod commands;
 mod damage;
 #[cfg(feature = "dashboard")]
@@ -13,6 +14,7 @@ mod imitation;
 mod inputs;
 mod library;
 mod limits;
+mod links;
 #[cfg(target_os = "linux")]
 mod memory;
 mod migration;

@@ -7,6 +7,7 @@
 mod admission;
 mod built_problem;
 mod catalogue;
+mod causes;
 mod chores;
 mod effects;
 mod fleet;
@@ -27,7 +28,7 @@ pub(crate) use fleet::{Applicant, Heard};
 pub use fleet::{Bar, BarKind, Timeline, TimelineWorker};
 pub use handle::Engine;
 pub(crate) use handle::EngineThread;
-pub(crate) use threads::Stream;
+pub(crate) use threads::{Stream, StreamId};
 pub use views::{Cluster, Totals};
 
 use crate::store::StoreError;
