@@ -3,16 +3,21 @@
 mod access;
 mod blame;
 mod commands;
+mod damage;
 #[cfg(feature = "dashboard")]
 mod dashboard;
 mod durability;
 mod faults;
 mod fixture;
+mod folder;
 mod imitation;
 mod inputs;
 mod library;
 mod limits;
 mod links;
+#[cfg(target_os = "linux")]
+mod memory;
+mod migration;
 mod operators;
 mod peers;
 mod simulators;
