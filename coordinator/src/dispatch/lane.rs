@@ -38,6 +38,8 @@ pub(super) struct Lane {
     pub(super) retries: VecDeque<Span>,
     /// Suspected of taking workers down, so each runs as a worker's only work.
     pub(super) quarantine: VecDeque<Span>,
+    /// When a lost worker was last held against one of its jobs.
+    pub(super) blamed_at: Option<Time>,
     /// When a lost worker last added to the quarantine.
     pub(super) suspected_at: Time,
     /// Single jobs that become retries at these times.
@@ -71,6 +73,7 @@ impl Lane {
             fresh,
             retries,
             quarantine,
+            blamed_at: None,
             suspected_at: Time::ZERO,
             resting: BTreeMap::new(),
             parked: BTreeMap::new(),

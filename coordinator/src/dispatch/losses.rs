@@ -2,13 +2,21 @@
 
 use super::blame::TRIES;
 use super::worker::Lease;
-use super::{Command, Dispatcher, LaneId, Span, WorkerId};
+use super::{Command, Dispatcher, LaneId, Span, Time, WorkerId};
 
 /// Work that was lost this often runs alone.
 pub(super) const LOSSES_TO_QUARANTINE: u8 = 2;
 const LOSSES_ALONE: u8 = 3;
+/// How long it may take until a lost worker has been started again.
+const REPLACEMENT: Time = Time::from_secs(120);
 
 impl Dispatcher {
+    /// Whether a job may have just taken its worker down. Its losses are counted only while its lane
+    /// is open, so closing that each time would let it do so for ever.
+    pub(crate) fn has_fresh_suspect(&self, lane: LaneId, now: Time) -> bool {
+        self.lanes[&lane].blamed_at.is_some_and(|at| now < at + REPLACEMENT)
+    }
+
     /// `started` says whether the worker went down while it was running the batch.
     pub(super) fn lose(&mut self, worker: WorkerId, lease: Lease, started: bool) {
         let Some(lane) = self.lanes.get(&lease.lane) else { return };
@@ -25,6 +33,9 @@ impl Dispatcher {
         let Some(lane) = self.lanes.get_mut(&lease.lane) else { return };
         if blamed && lease.spans.iter().any(|span| span.losses + 1 >= LOSSES_TO_QUARANTINE) {
             lane.suspected_at = self.last_tick;
+        }
+        if blamed {
+            lane.blamed_at = Some(self.last_tick);
         }
         if let Some(request) = lease.witness {
             lane.evidence.owes_audit |= request.is_audit_on_resume();

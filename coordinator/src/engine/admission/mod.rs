@@ -210,19 +210,17 @@ impl Admission {
         }
     }
 
-    /// The lanes of each experiment that hold memory for work that no worker can do, if other work
-    /// is waiting for memory. Every worker is sick for the `halted` lanes.
+    /// The `unserved` lanes of each experiment, if any work is waiting for memory.
     pub(super) fn in_the_way(
         &self,
-        capacity: &Capacity,
-        halted: &BTreeSet<LaneId>,
+        unserved: impl FnOnce() -> BTreeSet<LaneId>,
     ) -> BTreeMap<u64, BTreeSet<LaneId>> {
         let mut lanes = BTreeMap::<_, BTreeSet<_>>::new();
         if self.memory.first_in_lines().next().is_some() {
-            for (lane, (id, need)) in &self.homes {
-                let is_unserved = capacity.slots(need) == 0 || halted.contains(lane);
-                if is_unserved && !self.chores.contains_key(id) {
-                    lanes.entry(*id).or_default().insert(*lane);
+            for lane in unserved() {
+                let (id, _) = self.homes[&lane];
+                if !self.chores.contains_key(&id) {
+                    lanes.entry(id).or_default().insert(lane);
                 }
             }
         }

@@ -99,13 +99,13 @@ impl Fleet {
         })
     }
 
-    /// The lanes for which every worker has been sick for some time.
-    pub(in crate::engine) fn halted_lanes(&self) -> BTreeSet<LaneId> {
-        self.dispatcher
-            .ailing()
-            .filter(|ailing| ailing.is_lasting)
-            .map(|ailing| ailing.lane)
-            .collect()
+    /// The lanes whose work no worker offers, or every worker has been sick for for some time.
+    pub(in crate::engine) fn unserved_lanes(&self, now: Time) -> BTreeSet<LaneId> {
+        let halted = self.dispatcher.ailing().filter(|ailing| ailing.is_lasting);
+        let lacking =
+            self.lanes.iter().filter(|(_, lane)| self.capacity().slots(&lane.problem.need) == 0);
+        let unserved = halted.map(|ailing| ailing.lane).chain(lacking.map(|(id, _)| *id));
+        unserved.filter(|lane| !self.dispatcher.has_fresh_suspect(*lane, now)).collect()
     }
 
     /// The trouble of each experiment that has a sick worker.

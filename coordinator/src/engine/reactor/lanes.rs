@@ -45,9 +45,7 @@ impl<E: Effects> Reactor<E> {
 
     /// Saves and drops the runs that no worker can serve, if their memory is wanted.
     pub(super) fn evict_unserved(&mut self) {
-        for (id, lanes) in
-            self.admission.in_the_way(self.fleet.capacity(), &self.fleet.halted_lanes())
-        {
+        for (id, lanes) in self.admission.in_the_way(|| self.fleet.unserved_lanes(self.now)) {
             let changes = self.gather_one(id);
             self.evicted.insert(id, self.saver.write(changes));
             let removed = self.remove_runs(|_, lane| lanes.contains(&lane));
