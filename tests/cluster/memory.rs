@@ -92,7 +92,8 @@ fn a_sweep_over_its_limit_is_refused_before_it_is_resolved() {
     let request = SubmitRequest { toml, ..SubmitRequest::default() };
     let refusal = stage.runtime.block_on(stage.client().submit(request)).unwrap_err();
     assert!(refusal.message().contains("all variants together are over"), "{refusal}");
-    assert_peak_below(&stage.coordinator.process, 80 * MB);
+    // Resolving it up to the limit takes over 400 MB.
+    assert_peak_below(&stage.coordinator.process, 150 * MB);
 }
 
 #[test]

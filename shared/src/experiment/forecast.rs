@@ -11,12 +11,12 @@ const STANDARD_ERRORS: f64 = 6.0;
 /// none of so many about once in three million times.
 const MISSED: f64 = 15.0;
 
-/// `groups` are the variants of each problem. `sizes` is given a group and some of its variants,
-/// and gives their bytes unless it finds a fault, which is left to be found in its turn.
+/// `groups` are the variants of each problem. `sizes` is given a group's place and some of its
+/// variants, and gives their bytes unless it finds a fault, which is left to be found in its turn.
 pub(super) fn is_surely_over(
     groups: &[Vec<usize>],
     limit: usize,
-    mut sizes: impl FnMut(&[usize], &[usize]) -> Option<Vec<usize>>,
+    mut sizes: impl FnMut(usize, &[usize]) -> Option<Vec<usize>>,
 ) -> bool {
     let count: usize = groups.iter().map(Vec::len).sum();
     let allowed = limit as f64 / count as f64;
@@ -37,16 +37,16 @@ pub(super) fn is_surely_over(
 fn sample(
     groups: &[Vec<usize>],
     (count, draws): (usize, usize),
-    mut sizes: impl FnMut(&[usize], &[usize]) -> Option<Vec<usize>>,
+    mut sizes: impl FnMut(usize, &[usize]) -> Option<Vec<usize>>,
 ) -> Option<Vec<f64>> {
     // A fixed step could fall in with the period of an axis.
     let (mut generator, mut is_picked) = (Generator::new(0), vec![false; count]);
     (0..draws).for_each(|_| is_picked[generator.below(count)] = true);
     let mut sample = Vec::new();
-    for group in groups {
+    for (place, group) in groups.iter().enumerate() {
         let picked = Vec::from_iter(group.iter().copied().filter(|variant| is_picked[*variant]));
         if !picked.is_empty() {
-            sample.extend(sizes(group, &picked)?.into_iter().map(|bytes| bytes as f64));
+            sample.extend(sizes(place, &picked)?.into_iter().map(|bytes| bytes as f64));
         }
     }
     Some(sample)

@@ -104,8 +104,8 @@ impl Source {
         let (problem, algorithm) = (written(&draft.top.problem), written(&draft.top.algorithm));
         if problem * groups.len() + algorithm * variants.len() + draft.sweep.bytes()
             > limits::RESOLVED_BYTES
-            || forecast::is_surely_over(&groups, limits::RESOLVED_BYTES, |group, variants| {
-                self.sizes(&draft, group, variants, methods).ok()
+            || forecast::is_surely_over(&groups, limits::RESOLVED_BYTES, |place, variants| {
+                self.sizes(&draft, (place, &groups[place]), variants, methods).ok()
             })
         {
             return Err(too_many());
@@ -145,13 +145,14 @@ impl Source {
     fn sizes(
         &self,
         draft: &Draft<'_>,
-        group: &[usize],
+        (place, group): (usize, &[usize]),
         variants: &[usize],
         methods: &[MethodId],
     ) -> Result<Vec<usize>, ExperimentError> {
         let (problem, planned) = draft.problem(group[0], &self.files)?;
         let part = json_bytes(&planned.table) / group.len();
-        let size = |&index| Ok(part + json_bytes(&draft.variant(index, (0, &*problem), methods)?));
+        let size =
+            |&index| Ok(part + json_bytes(&draft.variant(index, (place, &*problem), methods)?));
         variants.iter().map(size).collect()
     }
 
