@@ -10,6 +10,7 @@ use super::json::to_json;
 use super::{FailureRecord, Individuals, Kept, PartialScores, RunKey, RunRecord, Witness};
 
 /// A change to one experiment.
+#[expect(clippy::large_enum_variant, reason = "the large one is also the commonest")]
 pub(crate) enum Change {
     Create {
         key: Option<String>,
