@@ -61,6 +61,11 @@ impl Curves {
         self.runs.len()
     }
 
+    /// Whether some run had nothing feasible in its first generation.
+    pub(super) fn starts_late(&self) -> bool {
+        self.runs.iter().filter_map(|run| run.rows.first()).any(|row| row.best_so_far.is_nan())
+    }
+
     /// The quartiles of the best so far. A run that stopped early keeps its best, and one with
     /// nothing feasible ranks last.
     pub(super) fn best_so_far(&self) -> Vec<(u64, [f64; 3])> {
@@ -135,6 +140,7 @@ mod tests {
         let runs = [[none, 1.0, 1.0], [none, none, 3.0], [none; 3]].map(|row| history(&row, None));
         let (generations, direction) = (vec![0, 1, 2], Direction::Minimize);
         let curves = Curves { generations, runs: runs.into(), direction, is_sample: false };
+        assert!(curves.starts_late());
         assert_eq!(curves.best_so_far(), [(2, [2.0, 3.0, 3.0])]);
         assert_eq!(curves.of(|row| row.mean), [(2, [1.5, 2.0, 2.5])]);
     }

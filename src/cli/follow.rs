@@ -30,10 +30,15 @@ impl Start {
         remarks.say(progress);
     }
 
-    async fn send(&self, client: &Client) -> Result<Progress, Error> {
+    async fn send(&self, client: &Client, remarks: &Remarks) -> Result<Progress, Error> {
         match self {
             Self::Submit(loaded) => client.submit(&loaded.0).await,
-            Self::Steer(experiment, steer) => client.steer(*experiment, *steer).await,
+            Self::Steer(experiment, steer) => {
+                // The user may have mended these, so to say them again would mislead.
+                let before = client.progress(*experiment).await?;
+                remarks.skip_causes(&before.failure_causes);
+                client.steer(ExperimentRef::Id(before.id), *steer).await
+            }
         }
     }
 }
@@ -64,8 +69,9 @@ pub(super) async fn start(
             flag.replace('_', "-")
         )));
     }
-    let progress = place.ask(Need::Change, async |client| start.send(client).await).await?;
     let remarks = Remarks::default();
+    let progress =
+        place.ask(Need::Change, async |client| start.send(client, &remarks).await).await?;
     if !flags.detach {
         note(format_args!("Experiment {} ({})", progress.id, progress.name));
         start.warn(&progress, &remarks);
@@ -127,10 +133,11 @@ async fn embed(
     sockets::allow_many();
     let cluster = builder.start().await?;
     let follow = async {
-        let (client, progress) = (&cluster.client, start.send(&cluster.client).await?);
+        let (client, remarks) = (&cluster.client, Remarks::default());
+        let progress = start.send(client, &remarks).await?;
         let Progress { id, name, .. } = &progress;
         note(format_args!("Experiment {id} ({name}), dashboard at {}/", cluster.url()));
-        let (resume, remarks) = (resume_command(place, *id, flags), Remarks::default());
+        let resume = resume_command(place, *id, flags);
         start.warn(&progress, &remarks);
         match interrupt.run_until_cancelled(show::progress::watch(client, *id, &remarks)).await {
             Some(progress) => {

@@ -82,13 +82,13 @@ impl Results {
         warnings.extend(self.subject(&doubts.not_retested).map(|runs| {
             format!("the champion of {runs} has not been retested, so its fitness may be luck")
         }));
-        warnings
-            .extend(self.subject(&doubts.nothing_feasible).map(|runs| {
-                format!("nothing feasible was found by {runs}; such a run ranks last")
-            }));
+        warnings.extend(
+            self.subject(&doubts.nothing_feasible)
+                .map(|runs| format!("{runs} found nothing feasible, and ranks last")),
+        );
         warnings.extend(
             self.subject(&doubts.nothing_feasible_yet)
-                .map(|runs| format!("nothing feasible has been found yet by {runs}")),
+                .map(|runs| format!("{runs} has found nothing feasible yet")),
         );
         let mut seen = HashSet::new();
         warnings.retain(|warning| seen.insert(warning.clone()));

@@ -52,7 +52,10 @@ impl<'a> Analysis<'a> {
         };
         let better = if self.variants.iter().all(is_minimised) { " Lower is better." } else { "" };
         let chart = self.chart("best fitness so far", false, TALL, Curves::best_so_far);
-        let note = self.method() + better;
+        let mut note = self.method() + better;
+        if self.variants.iter().any(|(_, curves)| curves.starts_late()) {
+            note += " A curve starts once most of its runs have found something feasible.";
+        }
         figure((&format!("fitness{suffix}"), "Best fitness so far"), tools, chart, &note)
     }
 

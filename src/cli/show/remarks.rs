@@ -1,7 +1,7 @@
 //! Warnings and the causes of failed tries, said on stderr as they arise.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use evoherd_shared::status::Progress;
 
@@ -29,17 +29,30 @@ impl Remarks {
     }
 
     pub(in crate::cli) fn say_causes(&self, causes: &[String]) {
-        self.say_each(causes.iter().map(|cause| format!("A try failed: {}", hang(cause))));
+        self.say_each(causes.iter().map(|cause| failed_try(cause)));
+    }
+
+    /// Keeps quiet about these causes.
+    pub(in crate::cli) fn skip_causes(&self, causes: &[String]) {
+        self.said().extend(causes.iter().take(MOST_SAID).map(|cause| failed_try(cause)));
+    }
+
+    fn said(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.said.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn say_each(&self, texts: impl Iterator<Item = String>) {
-        let mut said = self.said.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut said = self.said();
         for text in texts {
             if said.len() < MOST_SAID && said.insert(text.clone()) {
                 note(text);
             }
         }
     }
+}
+
+fn failed_try(cause: &str) -> String {
+    format!("A try failed: {}", hang(cause))
 }
 
 pub(super) fn warning(text: &str) -> String {

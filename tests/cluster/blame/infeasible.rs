@@ -45,7 +45,7 @@ fn the_worst_infinity_ranks_last_with_one_try_and_the_search_goes_on() {
 fn a_run_that_never_finds_anything_feasible_finishes_and_says_so() {
     let sandbox = refusing_below(4, r#"{"feasible": false}"#).sandbox();
     let output = sandbox.run(&run(2, FOUR_GENOMES)).expect(0);
-    output.prints("Nothing feasible was found").prints("Warning: nothing feasible");
+    output.prints("Nothing feasible was found").prints("Warning: seed 1 found nothing feasible");
     assert_eq!(notes(&sandbox, "calls").len(), 4);
     let rows = sandbox.run("export 1 --table generations --format jsonl").expect(0).json_lines();
     assert!(rows.len() == 6 && rows.iter().all(|row| row["best_so_far"] == Value::Null));
@@ -53,6 +53,14 @@ fn a_run_that_never_finds_anything_feasible_finishes_and_says_so() {
         let report = sandbox.run("report 1 --output -").expect(0).prints("nothing feasible").stdout;
         assert!(!report.contains("No generation has been scored"));
     }
+}
+
+#[test]
+fn a_run_says_that_it_has_found_nothing_feasible_yet() {
+    let sandbox = refusing_below(2_000_000_000, r#"{"feasible": false}"#).sandbox();
+    let mut process = sandbox.spawn(&run(1, "--set stop.generations=100000000"));
+    process.wait_for_stderr("nothing feasible");
+    assert_eq!(only_warning(&sandbox.json("status 1")), "seed 1 has found nothing feasible yet");
 }
 
 #[test]

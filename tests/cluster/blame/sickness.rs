@@ -155,7 +155,9 @@ fn an_embedded_experiment_pauses_when_an_outage_outlasts_its_patience() {
     assert_eq!(paused["state"], "paused");
     assert!(paused["message"].to_string().contains("no licence"), "{paused}");
     remove(&sandbox, "outage");
-    assert_same(&sandbox.json(&format!("resume 1 {GAME}")), &game.calm(""));
+    let resumed = sandbox.run(&format!("resume 1 {GAME} --json")).expect(0);
+    assert!(!resumed.stderr.contains("no licence"), "{}", resumed.stderr);
+    assert_same(&resumed.json(), &game.calm(""));
 }
 
 /// It scores as many genomes as it has licences.

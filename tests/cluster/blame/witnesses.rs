@@ -58,7 +58,8 @@ fn a_worker_with_another_build_gets_a_warning_with_both_names() {
 #[test]
 fn witnesses_add_under_two_per_cent_when_a_fifth_of_the_genomes_fail() {
     let game = Game::new("[algorithm]\nkind = 'random'\n[stop]\nevaluations = 1000", &[FRAGILE]);
-    for (population, workers, slots) in [(100, 1, 1), (100, 2, 4), (20, 1, 2)] {
+    let shapes = [(100, 1, 1), (100, 2, 4), (20, 1, 2)];
+    let counts = shapes.map(|(population, workers, slots)| {
         let sandbox = game.sandbox();
         let flags = format!("--set algorithm.population={population} --workers {workers}");
         let outcome = sandbox.json(&run(slots, &flags));
@@ -67,8 +68,12 @@ fn witnesses_add_under_two_per_cent_when_a_fifth_of_the_genomes_fail() {
         // The simulator's own count shows any witness that `usage` leaves out.
         let witnesses = notes(&sandbox, "calls").len() as u64 - (1000 + 2 * failures);
         assert!(count(&outcome, "witnesses") <= witnesses);
-        assert!(witnesses * 50 < 1000, "{witnesses} witnesses with {flags} --slots {slots}");
-    }
+        witnesses
+    });
+    assert!(
+        counts.iter().all(|witnesses| witnesses * 50 < 1000),
+        "{counts:?} witnesses for 1,000 genomes, with the population, workers and slots {shapes:?}"
+    );
 }
 
 #[test]

@@ -125,7 +125,7 @@ fn runs_with_nothing_feasible_count_and_rank_last_in_either_direction() {
             (runs[1].state, &runs[1].best, runs[1].infeasible),
             (State::Finished, &None, 2020)
         );
-        assert!(warnings[0].starts_with("nothing feasible was found by each of 11 runs"));
+        assert!(warnings[0].starts_with("each of 11 runs (the first is seed 2 with"));
         assert_eq!(column(&store.rows(Table::Summary), "/unscored"), json!([8, 3]));
     }
 }
