@@ -59,7 +59,7 @@ fn a_run_that_never_finds_anything_feasible_finishes_and_says_so() {
 fn a_run_says_that_it_has_found_nothing_feasible_yet() {
     let sandbox = refusing_below(2_000_000_000, r#"{"feasible": false}"#).sandbox();
     let mut process = sandbox.spawn(&run(1, "--set stop.generations=100000000"));
-    process.wait_for_stderr("nothing feasible");
+    process.wait_for_stderr("no feasible genome yet");
     assert_eq!(only_warning(&sandbox.json("status 1")), "seed 1 has found nothing feasible yet");
 }
 
