@@ -45,8 +45,15 @@ fn open(file: &Path, flags: OpenFlags) -> Result<Connection, StoreError> {
     let file = PathBuf::from(".").join(file);
     let connection = Connection::open_with_flags(file, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
-    connection.set_prepared_statement_cache_capacity(32);
+    keep_statements(&connection)?;
     Ok(connection)
+}
+
+/// Otherwise SQLite plans a statement afresh whenever it is given other values.
+pub(super) fn keep_statements(connection: &Connection) -> Result<(), StoreError> {
+    connection.set_prepared_statement_cache_capacity(32);
+    connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    Ok(())
 }
 
 /// SQLite keeps its locks in a file beside the store, which a read-only folder has no place for.

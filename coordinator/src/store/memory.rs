@@ -10,7 +10,7 @@ pub(crate) struct MemoryStore(Reader);
 impl MemoryStore {
     pub(crate) fn new() -> Self {
         let mut connection = Connection::open_in_memory().unwrap();
-        connection.set_prepared_statement_cache_capacity(64);
+        super::connect::keep_statements(&connection).unwrap();
         migrate::from_nothing(&mut connection).unwrap();
         Self(Reader::new(connection))
     }
