@@ -25,7 +25,6 @@ pub struct Run {
     descent: Vec<Descent>,
     /// The generation that failed whole, if one has.
     failed: Option<Population>,
-    digest_buffer: Vec<u8>,
 }
 
 /// With its method's [`Parts`], this is all that a run needs to go on.
@@ -53,7 +52,6 @@ impl Run {
             genomes: Arc::default(),
             descent: Vec::new(),
             failed: None,
-            digest_buffer: Vec::new(),
         }
     }
 
@@ -165,16 +163,16 @@ impl Run {
         if self.recipe.samples() > 1 {
             *scores = average(scores, self.recipe.samples());
         }
-        if scores.count(Status::Failed) == scores.len() {
+        if scores.statuses().iter().all(|status| *status == Status::Failed) {
             // The method and the checkpoint stay as they were, so that it can be asked again.
             let failed = Population { genomes: self.genomes.clone(), scores: scores.clone() };
             let failed = self.failed.insert(failed);
-            return Some(tally.enter(&self.recipe, failed, &mut self.digest_buffer));
+            return Some(tally.enter(&self.recipe, failed));
         }
         std::mem::swap(&mut population.genomes, &mut self.genomes);
         std::mem::swap(&mut population.scores, scores);
         self.search.tell(population);
-        Some(tally.enter(&self.recipe, population, &mut self.digest_buffer))
+        Some(tally.enter(&self.recipe, population))
     }
 
     /// Runs to the end in this thread. For demonstrations and tests: a cluster's runs go to workers.

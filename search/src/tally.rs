@@ -1,11 +1,18 @@
 //! What a run has come to so far, and whether that ends it.
 
+use std::cell::RefCell;
+
 use evoherd_shared::problems::Direction;
 use evoherd_shared::scores::{NO_VALUE, Status};
 use evoherd_shared::stop::{Stop, StoppedBy};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::{Generation, Population, Recipe, Setup};
+
+thread_local! {
+    /// It only saves allocating in each generation.
+    static DIGESTED: RefCell<Vec<u8>> = RefCell::default();
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
@@ -79,24 +86,22 @@ impl Best {
 }
 
 impl Tally {
-    /// Enters a scored generation, and gives its row of history. `buffer` only saves allocating.
-    pub(crate) fn enter(
-        &mut self,
-        recipe: &Recipe,
-        population: &Population,
-        buffer: &mut Vec<u8>,
-    ) -> Generation {
+    /// Enters a scored generation, and gives its row of history.
+    pub(crate) fn enter(&mut self, recipe: &Recipe, population: &Population) -> Generation {
         let before = BeforeFailure { digest: self.digest, evaluations: self.evaluations };
-        self.chain_digest(population, buffer);
+        DIGESTED.with_borrow_mut(|buffer| self.chain_digest(population, buffer));
         let (mut row, leader) = Generation::measure(&recipe.setup, population);
         let (generation, scores) = (self.generations, &population.scores);
         self.generations += 1;
         self.evaluations += scores.len() as u64;
         self.failures += u64::from(row.failures);
-        self.infeasible += scores.count(Status::Infeasible) as u64;
+        let is_plain = scores.count(Status::Scored) == scores.len();
+        if !is_plain {
+            self.infeasible += scores.count(Status::Infeasible) as u64;
+        }
         self.failed_whole = row.failures as usize == scores.len();
         self.before_failure = self.failed_whole.then_some(before);
-        if self.solved_at.is_none() && scores.count(Status::Solved) > 0 {
+        if !is_plain && self.solved_at.is_none() && scores.count(Status::Solved) > 0 {
             self.solved_at = Some(Milestone { generation, evaluations: self.evaluations });
             self.solution = fittest_solution(&recipe.setup, population, generation);
         }

@@ -8,6 +8,7 @@ use rand::{Rng, SeedableRng};
 pub struct Generator(Xoshiro256PlusPlus);
 
 impl Generator {
+    #[inline]
     pub fn new(seed: u64) -> Self {
         Self(Xoshiro256PlusPlus::seed_from_u64(seed))
     }

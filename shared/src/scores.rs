@@ -139,7 +139,9 @@ impl ScoreTable {
 
     #[inline]
     pub fn count(&self, status: Status) -> usize {
-        self.statuses.iter().filter(|own| **own == status).count()
+        // Sums of bytes are made many at a time.
+        let count = |chunk: &[Status]| chunk.iter().map(|own| u8::from(*own == status)).sum::<u8>();
+        self.statuses.chunks(128).map(|chunk| usize::from(count(chunk))).sum()
     }
 
     /// Starts again with this many missing rows, in the same memory.

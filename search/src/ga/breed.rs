@@ -8,7 +8,7 @@ use super::selection::Selector;
 use super::{Operators, crossover, mutation};
 use crate::{Brood, Descent, Origin, Population};
 
-/// Buffers that serve every generation of a run.
+/// Buffers that serve every generation.
 #[derive(Default)]
 pub(super) struct Breeder {
     selector: Selector,

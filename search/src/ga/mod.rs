@@ -28,17 +28,17 @@ struct Operators {
     gaps: Option<Gaps>,
 }
 
-struct GeneticAlgorithm {
-    operators: Arc<Operators>,
-    /// It only saves allocating in each round. No result depends on what it held before.
-    breeder: RefCell<Breeder>,
+struct GeneticAlgorithm(Arc<Operators>);
+
+thread_local! {
+    /// All runs share it, so that it stays in the processor's cache. No result depends on what it
+    /// held before.
+    static BREEDER: RefCell<Breeder> = RefCell::default();
 }
 
 fn prepare(setup: Arc<Setup>) -> Result<Starter, String> {
     let operators = Arc::new(Operators::new(setup)?);
-    Ok(Box::new(move |_| {
-        Box::new(GeneticAlgorithm { operators: operators.clone(), breeder: RefCell::default() })
-    }))
+    Ok(Box::new(move |_| Box::new(GeneticAlgorithm(operators.clone()))))
 }
 
 impl Operators {
@@ -56,17 +56,19 @@ impl Operators {
 
 impl Search for GeneticAlgorithm {
     fn next_size(&self) -> usize {
-        self.operators.setup.population()
+        self.0.setup.population()
     }
 
     fn ask(&self, round: Round<'_>, mut brood: Brood<'_>) {
         if round.number == 0 {
-            brood.draw_first(&self.operators.setup, round.generator);
+            brood.draw_first(&self.0.setup, round.generator);
         } else if !round.last.scores.statuses().iter().any(|status| status.is_scored()) {
             // Nothing is feasible yet, so no parent is better than a new genome.
-            brood.draw(&self.operators.setup, round.generator);
+            brood.draw(&self.0.setup, round.generator);
         } else {
-            self.breeder.borrow_mut().breed(&self.operators, round.last, brood, round.generator);
+            BREEDER.with_borrow_mut(|breeder| {
+                breeder.breed(&self.0, round.last, brood, round.generator)
+            });
         }
     }
 }
