@@ -73,6 +73,10 @@ impl Fields {
             || self.feasible.as_str().is_some_and(|text| text.eq_ignore_ascii_case("false"))
     }
 
+    fn has_error(&self) -> bool {
+        !(self.error.is_null() || self.error == false || self.error == 0 || self.error == "")
+    }
+
     fn score(&self) -> Answer {
         if self.is_infeasible() {
             return Ok(Score::infeasible());
@@ -95,6 +99,10 @@ impl Fields {
                 })?
             }
         };
+        // A handler that catches every exception tends to answer so, and that says nothing of the genome.
+        if !fitness.is_finite() && self.has_error() {
+            return Err(shown(&self.error));
+        }
         let solved = match &self.solved {
             Value::Null => false,
             Value::Bool(solved) => *solved,

@@ -145,10 +145,14 @@ impl Outside {
             let score = answer
                 .and_then(|score| check_score(score, custom.direction()))
                 .map_err(|cause| Fault::Failed(child.transcript.explain(&cause)));
-            if child.can_take_another() && self.still_trusts_child(score.is_ok()) {
+            if !child.can_take_another() {
+                self.end(&mut child);
+            } else if self.still_trusts_child(score.is_ok()) {
                 self.kept = Some(child);
             } else {
                 self.end(&mut child);
+                // What has gone bad may be a file, so the next child gets a new scratch folder.
+                self.guard = Guard::default();
             }
             return score;
         }

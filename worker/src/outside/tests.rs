@@ -126,6 +126,8 @@ fn answers_are_told_from_noise() {
         ),
         (r#"\377\376\n50%%\r{"fitness": 4}\n"#, Ok(Score::new(4.0))),
         (r#"{"fitness": null, "error": "no level"}\n"#, Err("no level")),
+        (r#"{"fitness": -Infinity, "error": "no licence"}\n"#, Err("no licence")),
+        (r#"{"fitness": Infinity, "error": "no licence"}\n"#, Err("no licence")),
         (r#"{"fitness": null}\n"#, Err("the fitness is null")),
         (r#"{"fitness": NaN}\n"#, Err("the fitness is NaN")),
         (r#"{"fitness": 1e999}\n"#, Err("the fitness is inf")),
@@ -402,6 +404,16 @@ fn each_slot_keeps_one_scratch_folder_and_removes_it() {
     assert!(folders[0].join("1").exists());
     drop(first_slot);
     assert!(!folders[0].exists() && folders[2].exists());
+}
+
+#[test]
+fn a_child_that_is_replaced_for_its_errors_leaves_no_bad_file_to_the_next() {
+    let script = r#"while next; do
+        [ $n = 100 ] && touch "$EVOHERD_SCRATCH/lock"; [ -e "$EVOHERD_SCRATCH/lock" ] && n=null; answer $n
+    done"#;
+    let mut bench = kept(script);
+    [100, 1, 1].into_iter().for_each(|seed| drop(bench.failure(seed)));
+    assert_eq!(bench.score(1), Ok(Score::new(1.0)));
 }
 
 #[test]
