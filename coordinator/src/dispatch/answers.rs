@@ -85,6 +85,7 @@ impl Dispatcher {
         let is_sick = health.sickness.is_some();
         if let Some(row) = last_evidence {
             let job = job_at(&lease.spans, row);
+            self.lane(lease.lane).evidence.failed_in_a_row = 0;
             self.keep_witness((id, lease.lane), job, (&answer.scores, row), now);
         }
         let is_blind = self.lanes[&lease.lane].evidence.witness().is_none();

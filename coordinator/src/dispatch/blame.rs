@@ -22,6 +22,8 @@ const LAST_CHANCE_PAUSE: Duration = Duration::from_secs(2);
 /// How many more tries one job gets, when the experiment's other problems show that the evaluator
 /// can work, before a lane with no witness is given up.
 const LAST_CHANCES: u32 = 4;
+/// To give up a job after this many new genomes in a row have failed earns a warning.
+const SUSPICIOUS_ROW: u32 = 16;
 
 /// The failures of a job that is not yet given up.
 #[derive(Default)]
@@ -42,7 +44,8 @@ pub(super) struct Trial {
     is_last_set_apart: bool,
     /// The worker of all its failures, while that is only one.
     pub(super) only_on: Option<WorkerId>,
-    pub(super) message: String,
+    /// The batch and the message of each failure that has not been taken back.
+    pub(super) causes: Vec<(BatchId, String)>,
 }
 
 /// A try that has failed.
@@ -66,6 +69,13 @@ impl Trial {
         let last = self.unconfirmed_last.filter(is_doubted).filter(|_| self.failures >= TRIES);
         last.is_none_or(|last| last == doubt.batch)
     }
+
+    /// The most frequent message, since one try may have met a machine's brief trouble unseen.
+    fn cause(&self) -> String {
+        let messages = || self.causes.iter().map(|(_, message)| message);
+        let times = |message: &&String| messages().filter(|other| other == message).count();
+        messages().max_by_key(times).cloned().unwrap_or_default()
+    }
 }
 
 impl Dispatcher {
@@ -83,10 +93,12 @@ impl Dispatcher {
         let (trial, health) = (lane.trials.entry(job).or_default(), lane.healths.entry(worker));
         health.has_failed = true;
         // Genomes that have failed before say little against a worker.
-        health.streak += u32::from(trial.failures == 0 && !failed.was_followed_by_score);
+        let is_news = trial.failures == 0 && !failed.was_followed_by_score;
+        health.streak += u32::from(is_news);
+        lane.evidence.failed_in_a_row += u32::from(is_news);
         trial.only_on = (trial.failures == 0 || trial.only_on == Some(worker)).then_some(worker);
         trial.failures += 1;
-        trial.message = failed.message;
+        trial.causes.push((failed.batch, failed.message));
         trial.doubted.push((worker, failed.batch));
         trial.unconfirmed_last = Some(failed.batch);
         trial.is_last_set_apart = health.is_proven
@@ -118,8 +130,10 @@ impl Dispatcher {
     /// Takes back failures on a worker that has turned out sick, or has left without a verdict.
     pub(super) fn acquit(&mut self, lane: LaneId, doubts: Vec<Doubt>, now: Time) {
         for doubt in &doubts {
+            self.lane(lane).evidence.failed_in_a_row = 0;
             if let Some(trial) = self.lane(lane).trials.get_mut(&doubt.job) {
                 trial.doubted.retain(|(_, batch)| *batch != doubt.batch);
+                trial.causes.retain(|(batch, _)| *batch != doubt.batch);
                 (trial.failures, trial.is_last_set_apart) = (trial.failures - 1, false);
             }
         }
@@ -200,10 +214,13 @@ impl Dispatcher {
 
     /// Doubts about the job are left with their workers, where they come to nothing.
     pub(super) fn give_up(&mut self, lane: LaneId, job: Job, is_confirmed: bool) {
-        if is_confirmed && !self.lanes[&lane].evidence.has_score() {
+        let evidence = &self.lanes[&lane].evidence;
+        if is_confirmed && !evidence.has_score() {
             self.commands.push(Command::BlamedWithoutScore { lane });
+        } else if is_confirmed && evidence.failed_in_a_row >= SUSPICIOUS_ROW {
+            self.commands.push(Command::BlamedInARow { lane });
         }
-        let message = self.lane(lane).trials.remove(&job).expect("the job has failed").message;
+        let message = self.lane(lane).trials.remove(&job).expect("the job has failed").cause();
         self.settle(job.ticket, 1);
         self.commands.push(Command::GiveUp { lane, job, message, is_confirmed });
     }

@@ -41,6 +41,8 @@ pub(super) struct Evidence {
     pub(super) has_killed: bool,
     /// How many last chances have been given for want of a witness.
     pub(super) last_chances: u32,
+    /// How many first tries have failed since a job was last scored, or a failure taken back.
+    pub(super) failed_in_a_row: u32,
     /// How many tries have been answered, and how many witnesses sent.
     pub(super) simulations: u64,
     pub(super) witnesses: u64,
@@ -57,6 +59,7 @@ impl Evidence {
             is_unreliable: false,
             has_killed: false,
             last_chances: 0,
+            failed_in_a_row: 0,
             simulations: 0,
             witnesses: 0,
         }

@@ -2,7 +2,7 @@
 
 use super::blame::TRIES;
 use super::worker::Lease;
-use super::{Command, Dispatcher, LaneId, Span, Time, WorkerId};
+use super::{BatchId, Command, Dispatcher, LaneId, Span, Time, WorkerId};
 
 /// Work that was lost this often runs alone.
 pub(super) const LOSSES_TO_QUARANTINE: u8 = 2;
@@ -91,8 +91,9 @@ impl Dispatcher {
     fn find_deadly(&mut self, id: LaneId, single: Span) {
         let (lane, job) = (self.lane(id), single.first());
         let trial = lane.trials.entry(job).or_default();
-        trial.message =
+        let cause =
             format!("its worker was lost {LOSSES_ALONE} times while this was its only work");
+        trial.causes = vec![(BatchId::default(), cause)];
         if lane.evidence.witness().is_some() {
             return self.give_up(id, job, true);
         }

@@ -158,6 +158,10 @@ pub(crate) enum Command {
     BlamedWithoutScore {
         lane: LaneId,
     },
+    /// A failure was confirmed while every new genome failed, and only witnesses scored.
+    BlamedInARow {
+        lane: LaneId,
+    },
     /// A witness did not score as before. `new_score` is its score, or why it has none.
     Disagreement {
         worker: WorkerId,

@@ -77,6 +77,20 @@ fn witnesses_add_under_two_per_cent_when_a_fifth_of_the_genomes_fail() {
 }
 
 #[test]
+fn an_outage_behind_a_cache_of_the_simulators_own_gets_a_warning() {
+    // The first five genomes are remembered, and no other can be simulated.
+    let body = [
+        "touch known",
+        "[ $(wc -l <known) -lt 5 ] && echo $gene >>known",
+        "grep -qx $gene known || { fail down; continue; }",
+    ];
+    let game = Game::new("[algorithm]\nkind = 'random'\npopulation = 40", &body);
+    let outcome = game.sandbox().json(&run(1, "--set stop.generations=0"));
+    assert_eq!(outcome["runs"][0]["failures"], 35);
+    assert!(only_warning(&outcome).contains("a cache of its own"));
+}
+
+#[test]
 fn no_witness_is_simulated_at_the_start_of_a_run() {
     let game = Game::new("[algorithm]\nkind = 'random'\npopulation = 20", &[]);
     let sandbox = game.sandbox();

@@ -4,7 +4,7 @@ use evoherd_proto::SILENCE;
 use evoherd_proto::v1::{self, work_response::Message};
 use tonic::Status;
 
-use super::news::{News, Trip, UNSURE, disagreement};
+use super::news::{News, ONLY_WITNESSES, Trip, UNSURE, disagreement};
 use super::{Bar, BarKind, Fleet};
 use crate::dispatch::{BatchId, Command, LaneId, Packed, Span, Time, WorkerId};
 use crate::engine::effects::{Effects, Stuck};
@@ -67,6 +67,9 @@ impl Fleet {
             Command::BlamedWithoutScore { lane } => {
                 self.report(lane, News::Warning(UNSURE.to_owned()))
             }
+            Command::BlamedInARow { lane } => {
+                self.report(lane, News::Warning(ONLY_WITNESSES.to_owned()))
+            }
             Command::Disagreement { worker, lane, witness, new_score } => {
                 let name = self.name(worker).to_owned();
                 let open = self.lanes.get_mut(&lane).expect("the lane is open");
@@ -88,7 +91,11 @@ impl Fleet {
     ) -> Result<(), Stuck> {
         // An earlier batch may have found the worker stuck.
         let link = self.links.get_mut(&worker).filter(|link| link.is_connected()).ok_or(Stuck)?;
-        let open = &self.lanes[&lane];
+        let open = self.lanes.get_mut(&lane).expect("the lane is open");
+        // Such a worker may never answer, if it waits for a fitness beside `"feasible": false`.
+        if link.worker.is_first_release {
+            open.first_release.get_or_insert_with(|| link.worker.greeting.name.clone());
+        }
         link.introduce(lane, open.key, &open.problem, effects)?;
         self.batches += 1;
         let (genomes, traceparent) = (genomes.into(), self.tracer.for_batch(spans));

@@ -299,9 +299,7 @@ impl Fleet {
     fn note_release(&mut self, id: WorkerId, lane: LaneId, scores: &ScoreTable) {
         let (worker, open) =
             (&self.links[&id].worker, self.lanes.get_mut(&lane).expect("it is open"));
-        if worker.is_first_release {
-            open.first_release.get_or_insert_with(|| worker.greeting.name.clone());
-        } else {
+        if !worker.is_first_release {
             open.has_infeasible =
                 open.has_infeasible || scores.count(scores::Status::Infeasible) > 0;
         }

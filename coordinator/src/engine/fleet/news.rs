@@ -13,6 +13,10 @@ const QUOTED_BYTES: usize = 200;
 pub(super) const UNSURE: &str = "some evaluations failed while the simulator had called every other \
     genome infeasible, so nothing shows that it was able to score. If it was down, run the experiment again";
 
+pub(super) const ONLY_WITNESSES: &str = "many new genomes in a row failed while one that was known \
+    still scored, so they were blamed. If the simulator was down and answered from a cache of its own, run \
+    the experiment again";
+
 /// News of an open lane's work.
 pub(in crate::engine) struct Report {
     pub(in crate::engine) experiment: u64,
@@ -85,11 +89,12 @@ pub(super) fn disagreement(
     )
 }
 
-/// The warning for a problem with infeasible genomes that a worker of the first release has scored.
+/// The warning for a problem with infeasible genomes that a worker of the first release has been given.
 pub(super) fn mixed_releases(worker: &str) -> String {
     format!(
-        "the worker {worker} is of the first release, which ignores \"feasible\": false and takes an \
-         infinity for a failure, so results may depend on who scored what. Upgrade it"
+        "the worker {worker} is of the first release, which ignores \"feasible\": false, waits \
+         for a fitness beside it, and takes an infinity for a failure, so results may depend on who \
+         scored what. Upgrade it"
     )
 }
 
