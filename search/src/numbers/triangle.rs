@@ -1,5 +1,6 @@
 //! The lower triangle of a square matrix.
 
+use evoherd_shared::genome::vectorise;
 use serde::{Deserialize, Serialize};
 
 use super::{add_scaled, dot};
@@ -57,16 +58,24 @@ impl Triangle {
     pub(crate) fn add_outers(&mut self, terms: &[(f64, &[f64])]) {
         let (fours, rest) = terms.as_chunks::<4>();
         for four in fours {
-            for row in 0..self.size {
-                let factors = four.map(|(factor, vector)| factor * vector[row]);
-                let [a, b, c, d] = four.map(|(_, vector)| &vector[..=row]);
-                for (at, cell) in self.row_mut(row).iter_mut().enumerate() {
-                    *cell += (factors[0] * a[at] + factors[1] * b[at])
-                        + (factors[2] * c[at] + factors[3] * d[at]);
-                }
-            }
+            vectorise(
+                #[inline(always)]
+                || self.add_four_outers(four),
+            );
         }
         rest.iter().for_each(|(factor, vector)| self.add_outer(*factor, vector));
+    }
+
+    #[inline(always)]
+    fn add_four_outers(&mut self, four: &[(f64, &[f64]); 4]) {
+        for row in 0..self.size {
+            let factors = four.map(|(factor, vector)| factor * vector[row]);
+            let [a, b, c, d] = four.map(|(_, vector)| &vector[..=row]);
+            for (at, cell) in self.row_mut(row).iter_mut().enumerate() {
+                *cell += (factors[0] * a[at] + factors[1] * b[at])
+                    + (factors[2] * c[at] + factors[3] * d[at]);
+            }
+        }
     }
 
     /// The Cholesky factor of a symmetric matrix, if no pivot is at or below `least`.
@@ -95,13 +104,37 @@ impl Triangle {
     /// The same for four vectors at once, which lie side by side.
     #[inline]
     pub(crate) fn apply_to_four(&self, vectors: &mut [[f64; 4]]) {
-        for row in (0..self.size).rev() {
-            let mut sums = [0.0; 4];
-            for (cell, four) in self.row(row).iter().zip(&*vectors) {
-                (0..4).for_each(|lane| sums[lane] += cell * four[lane]);
+        const ROWS: usize = 6;
+        vectorise(
+            #[inline(always)]
+            || {
+                let odd = self.size % ROWS;
+                for first in (odd..self.size).step_by(ROWS).rev() {
+                    self.apply_rows::<ROWS>(first, vectors);
+                }
+                for row in (0..odd).rev() {
+                    self.apply_rows::<1>(row, vectors);
+                }
+            },
+        );
+    }
+
+    /// Each row adds up in its own order, but several go side by side, so that no addition waits.
+    #[inline(always)]
+    fn apply_rows<const ROWS: usize>(&self, first: usize, vectors: &mut [[f64; 4]]) {
+        let common: [_; ROWS] = std::array::from_fn(|row| &self.row(first + row)[..first]);
+        let mut sums = [[0.0; 4]; ROWS];
+        for (column, four) in vectors[..first].iter().enumerate() {
+            for row in 0..ROWS {
+                add_scaled_four(&mut sums[row], common[row][column], four);
             }
-            vectors[row] = sums;
         }
+        for (row, sums) in sums.iter_mut().enumerate() {
+            for (cell, four) in self.row(first + row).iter().zip(&*vectors).skip(first) {
+                add_scaled_four(sums, *cell, four);
+            }
+        }
+        vectors[first..][..ROWS].copy_from_slice(&sums);
     }
 
     pub(crate) fn apply_transposed(&self, vector: &mut [f64]) {
@@ -144,6 +177,13 @@ impl Triangle {
                 add_scaled(cells, own, other.row(column));
             }
         }
+    }
+}
+
+#[inline(always)]
+fn add_scaled_four(sums: &mut [f64; 4], factor: f64, four: &[f64; 4]) {
+    for lane in 0..4 {
+        sums[lane] += factor * four[lane];
     }
 }
 
