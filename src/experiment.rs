@@ -9,7 +9,8 @@ use evoherd_shared::settings::did_you_mean;
 
 use crate::{Error, input};
 
-pub(crate) const PRESETS: [(&str, &str); 6] = [
+pub(crate) const PRESETS: [(&str, &str); 7] = [
+    ("racer", include_str!("presets/racer.toml")),
     ("car", include_str!("presets/car.toml")),
     ("car-obstacles", include_str!("presets/car-obstacles.toml")),
     ("grid", include_str!("presets/grid.toml")),
@@ -47,7 +48,7 @@ impl Experiment {
         Self::read(path.as_ref())?.checked()
     }
 
-    /// One of `car`, `car-obstacles`, `grid`, `tiletroop`, `tiletroop-match` and `onemax`.
+    /// One of `racer`, `car`, `car-obstacles`, `grid`, `tiletroop`, `tiletroop-match` and `onemax`.
     pub fn preset(name: &str) -> Result<Self, Error> {
         Ok(Self::new(name, preset_text(name)?))
     }

@@ -10,7 +10,7 @@ use crate::{Error, Experiment};
 
 #[derive(Args)]
 pub(super) struct ExperimentFlags {
-    /// A TOML file, or a preset: car, car-obstacles, grid, tiletroop, tiletroop-match, onemax
+    /// A TOML file, or a preset: racer, car, car-obstacles, grid, tiletroop, tiletroop-match, onemax
     experiment: PathBuf,
     /// Overrides a key with a TOML value or a bare word, as in algorithm.population=50
     #[arg(long = "set", value_name = "KEY=VALUE")]

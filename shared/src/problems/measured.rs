@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Direction, Noise, Problem, Scorer, Simulation};
+use super::{Cast, Direction, Noise, Problem, Scorer, Simulation};
 use crate::algorithm::{Algorithm, Profile, Seeding};
 use crate::declared::{Declaration, Declared, FITNESS, OBJECTIVES};
 use crate::evaluator::Score;
@@ -237,5 +237,9 @@ impl Problem for Measured {
 
     fn replay(&self, genomes: &[&[u8]]) -> Option<Value> {
         self.plain.replay(genomes)
+    }
+
+    fn cast(&self) -> Cast {
+        self.plain.cast()
     }
 }

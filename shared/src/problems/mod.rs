@@ -6,6 +6,7 @@ mod formats;
 pub mod grid;
 pub mod measured;
 pub mod onemax;
+pub mod racer;
 pub mod reading;
 pub mod tiletroop;
 pub mod tiletroop_match;
@@ -26,8 +27,15 @@ use crate::settings::{SettingError, did_you_mean};
 use crate::stop::Stop;
 use crate::whole_score::WholeScore;
 
-pub const KINDS: &[Kind] =
-    &[car::KIND, grid::KIND, tiletroop::KIND, tiletroop_match::KIND, onemax::KIND, custom::KIND];
+pub const KINDS: &[Kind] = &[
+    car::KIND,
+    racer::KIND,
+    grid::KIND,
+    tiletroop::KIND,
+    tiletroop_match::KIND,
+    onemax::KIND,
+    custom::KIND,
+];
 
 const PATH_BYTES: usize = 4096;
 
@@ -228,6 +236,19 @@ pub trait Problem: Send + Sync {
     fn replay(&self, _genomes: &[&[u8]]) -> Option<Value> {
         None
     }
+
+    fn cast(&self) -> Cast {
+        Cast { field: 64, ghosts: 0 }
+    }
+}
+
+/// How many genomes a problem's replays have, at most.
+#[derive(Clone, Copy)]
+pub struct Cast {
+    /// Those of one generation.
+    pub field: usize,
+    /// The leaders of earlier generations, beside a champion.
+    pub ghosts: usize,
 }
 
 /// Where a problem's scores come from.

@@ -11,7 +11,6 @@ use crate::store::{Change, FailureRecord, Individuals, Kept, RunKey};
 const REPLAY_SEEDS: usize = 3;
 /// In a large sweep, populations for replays would outweigh all else in the store.
 const REPLAY_RUNS: usize = 300;
-const REPLAY_INDIVIDUALS: usize = 64;
 const REPLAY_GENERATIONS: u64 = 100;
 
 #[derive(Default)]
@@ -118,7 +117,7 @@ fn sample(run: &Run, generation: u64) -> Individuals {
     let mut ranking = Vec::from_iter(0..population.scores.len());
     let grade = |index| Grade::of_row(&population.scores, index, setup.direction);
     ranking.sort_by_cached_key(|index| Reverse(grade(*index)));
-    let count = ranking.len().min(REPLAY_INDIVIDUALS);
+    let count = ranking.len().min(setup.problem.cast().field);
     let (mut genomes, mut descent) = (Vec::new(), Vec::new());
     let mut scores = ScoreTable::new(population.scores.columns());
     for place in 0..count {

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{check_common, check_population, stop};
-use crate::algorithm::{ARCHIVE, ASYNCHRONOUS, Algorithm, COMMON_KEYS, GA_KEYS, NSGA2};
+use crate::algorithm::{ARCHIVE, ASYNCHRONOUS, Algorithm, COMMON_KEYS, GA_KEYS, NSGA2, Profile};
 use crate::archive::Axes;
 use crate::declared::Declared;
 use crate::experiment::{Features, Variant};
@@ -35,11 +35,14 @@ impl Given<'_> {
             Aim::Front if self.tunes_ga() => return NSGA2,
             Aim::Front | Aim::Archive => return AUTO,
         }
-        let is_ga = !matches!(problem.scorer(), Scorer::Custom(_))
-            || !methods.iter().any(|method| method.name == AUTO)
-            || self.tunes_ga()
-            || self.is_first_releases_ga((&problem.worker_features(), problem.declared()), methods);
-        if is_ga { "ga" } else { AUTO }
+        let prefers_ga = match problem.scorer() {
+            Scorer::BuiltIn(_) => problem.profile(Profile::default()).0.kind != AUTO,
+            Scorer::Custom(_) => {
+                self.is_first_releases_ga((&problem.worker_features(), problem.declared()), methods)
+            }
+        };
+        let has_auto = methods.iter().any(|method| method.name == AUTO);
+        if prefers_ga || self.tunes_ga() || !has_auto { "ga" } else { AUTO }
     }
 
     pub(super) fn aim(&self, problem: &dyn Problem) -> Aim {

@@ -28,19 +28,19 @@ impl Station {
 }
 
 /// The upper median of the full widths.
-pub(super) fn median_width(stations: &[Station]) -> f64 {
+pub(crate) fn median_width(stations: &[Station]) -> f64 {
     let mut widths: Vec<f64> = stations.iter().map(|at| at.right + at.left).collect();
     *widths.select_nth_unstable_by(stations.len() / 2, f64::total_cmp).1
 }
 
 /// The least and the greatest of the full widths.
-pub(super) fn width_range(stations: &[Station]) -> (f64, f64) {
+pub(crate) fn width_range(stations: &[Station]) -> (f64, f64) {
     let widths = || stations.iter().map(|at| at.right + at.left);
     (widths().fold(f64::INFINITY, f64::min), widths().fold(0.0, f64::max))
 }
 
 /// The length of the closed line.
-pub(super) fn length(stations: &[Station]) -> f64 {
+pub(crate) fn length(stations: &[Station]) -> f64 {
     let steps = stations.iter().zip(stations.iter().cycle().skip(1));
     steps.map(|(from, to)| (to.centre - from.centre).length()).sum()
 }
@@ -56,7 +56,7 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub(super) fn of(stations: &[Station]) -> Self {
+    pub(crate) fn of(stations: &[Station]) -> Self {
         let (least_width, greatest_width) = width_range(stations);
         let (lap_length, median_width) = (length(stations), median_width(stations));
         Self { points: stations.len(), lap_length, least_width, median_width, greatest_width }
@@ -78,7 +78,7 @@ impl fmt::Display for Survey {
 }
 
 /// Splits each step that is longer than `width` into equal parts.
-pub(super) fn split(stations: &[Station], width: f64) -> Result<Vec<Station>, String> {
+pub(crate) fn split(stations: &[Station], width: f64) -> Result<Vec<Station>, String> {
     let mut split = Vec::with_capacity(stations.len());
     for (&from, &to) in stations.iter().zip(stations.iter().cycle().skip(1)) {
         let parts = ((to.centre - from.centre).length() / width).ceil().max(1.0);

@@ -36,12 +36,7 @@ impl Course {
     pub(super) fn new(stations: &[Station], width: f64, reach: f64) -> Result<Self, String> {
         let (gates, lap) = road::gates(&centre_line::split(stations, width)?, width)?;
         let count = gates.len();
-        let spans: Vec<_> = gates.iter().map(Gate::span).collect();
-        let nearby = |cell: usize| {
-            let ends = [spans[cell], spans[(cell + 1) % count]];
-            stretch(cell, count, |gate| ends.iter().any(|end| are_near(end, &spans[gate], reach)))
-        };
-        let stretches: Vec<_> = (0..count).map(nearby).collect();
+        let stretches = road::stretches(&gates, reach);
         let overlap = stretches.iter().map(|&(back, on)| back.max(on)).max().unwrap_or(0);
         if overlap == MOST_NEARBY {
             return Err(format!(
@@ -76,7 +71,7 @@ impl Course {
         let centre = foot + line.direction.right() * (obstacle.offset * width);
         let disc = Disc { centre, radius: obstacle.radius * width };
         let reach = reach + disc.radius + obstacle.offset.abs() * width;
-        let (back, on) = stretch(home, count, |gate| {
+        let (back, on) = road::stretch(home, count, |gate| {
             self.cells[gate].entry.span().squared_distance(centre) <= reach * reach
         });
         for index in count + home - back..=count + home + on {
@@ -109,17 +104,4 @@ impl Cell {
 
 fn whole_quads(walls: Range<usize>) -> Range<usize> {
     walls.start - walls.start % quad::WALLS..walls.end.next_multiple_of(quad::WALLS)
-}
-
-/// How many cells back and on from `cell` can be entered through gates that are near.
-fn stretch(cell: usize, count: usize, is_near: impl Fn(usize) -> bool) -> (usize, usize) {
-    let steps = || 0..MOST_NEARBY.min(count / 2);
-    let back = steps().take_while(|step| is_near((count + cell - step) % count)).count();
-    (back, steps().take_while(|step| is_near((cell + 1 + step) % count)).count())
-}
-
-fn are_near(a: &Segment, b: &Segment, reach: f64) -> bool {
-    let ends = [(a, b.from), (a, b.to), (b, a.from), (b, a.to)];
-    ends.iter().any(|(span, end)| span.squared_distance(*end) <= reach * reach)
-        || a.crossing(b).is_some()
 }

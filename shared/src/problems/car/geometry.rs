@@ -153,12 +153,12 @@ impl Disc {
 
 /// `f64::max` in one instruction: if either is NaN, it gives `b`.
 #[inline]
-pub(super) fn larger(a: f64, b: f64) -> f64 {
+pub(crate) fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
 /// `f64::min` in one instruction: if either is NaN, it gives `b`.
 #[inline]
-pub(super) fn smaller(a: f64, b: f64) -> f64 {
+pub(crate) fn smaller(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
 }

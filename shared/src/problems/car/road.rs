@@ -4,7 +4,7 @@ use super::centre_line::Station;
 use super::geometry::{Point, Segment};
 
 /// The most gates, each way, that are searched for anything nearby.
-pub(super) const MOST_NEARBY: usize = 250;
+pub(crate) const MOST_NEARBY: usize = 250;
 /// A wall's loop closes within this many road widths, each way, of where it runs backward.
 const LOOP_WIDTHS: f64 = 6.0;
 
@@ -38,7 +38,7 @@ impl Gate {
 }
 
 /// The gates of a lap, and its length.
-pub(super) fn gates(stations: &[Station], width: f64) -> Result<(Vec<Gate>, f64), String> {
+pub(crate) fn gates(stations: &[Station], width: f64) -> Result<(Vec<Gate>, f64), String> {
     let count = stations.len();
     let (mut gates, mut lap) = (Vec::with_capacity(count), 0.0);
     for (index, &Station { centre, right, left }) in stations.iter().enumerate() {
@@ -59,6 +59,33 @@ pub(super) fn gates(stations: &[Station], width: f64) -> Result<(Vec<Gate>, f64)
         }
     }
     Ok((gates, lap))
+}
+
+/// For the cell after each gate, how many cells back and on lie within `reach` of it.
+pub(crate) fn stretches(gates: &[Gate], reach: f64) -> Vec<(usize, usize)> {
+    let (count, spans) = (gates.len(), Vec::from_iter(gates.iter().map(Gate::span)));
+    let nearby = |cell: usize| {
+        let ends = [spans[cell], spans[(cell + 1) % count]];
+        stretch(cell, count, |gate| ends.iter().any(|end| are_near(end, &spans[gate], reach)))
+    };
+    (0..count).map(nearby).collect()
+}
+
+/// How many cells back and on from `cell` can be entered through gates that are near.
+pub(super) fn stretch(
+    cell: usize,
+    count: usize,
+    is_near: impl Fn(usize) -> bool,
+) -> (usize, usize) {
+    let steps = || 0..MOST_NEARBY.min(count / 2);
+    let back = steps().take_while(|step| is_near((count + cell - step) % count)).count();
+    (back, steps().take_while(|step| is_near((cell + 1 + step) % count)).count())
+}
+
+fn are_near(a: &Segment, b: &Segment, reach: f64) -> bool {
+    let ends = [(a, b.from), (a, b.to), (b, a.from), (b, a.to)];
+    ends.iter().any(|(span, end)| span.squared_distance(*end) <= reach * reach)
+        || a.crossing(b).is_some()
 }
 
 /// One side of the road. Indexes go round the lap.

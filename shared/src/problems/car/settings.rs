@@ -6,7 +6,7 @@ use crate::settings::{SettingError, within};
 
 const MOST_OBSTACLES: usize = 1000;
 /// The widths that a road may have, in the track's own unit of length.
-pub(super) const WIDTHS: std::ops::RangeInclusive<f64> = 0.001..=1e6;
+pub(crate) const WIDTHS: std::ops::RangeInclusive<f64> = 0.001..=1e6;
 
 /// The car's lengths are in units: the track's median width over `units_per_width`.
 #[derive(Clone, Debug, Serialize, Deserialize)]

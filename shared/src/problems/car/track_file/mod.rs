@@ -25,7 +25,7 @@ use super::geometry::Point;
 use crate::files::FileError;
 
 /// What a track must be, for the message about a file of another format.
-pub(super) const FORMAT: &str = "CSV with the columns x, y, right and left, in metres";
+pub(crate) const FORMAT: &str = "CSV with the columns x, y, right and left, in metres";
 const NAME_THEM: &str = "name the columns x, y, right and left in a row above the points";
 
 #[derive(Debug, PartialEq)]
