@@ -12,12 +12,15 @@ use crate::chart::palette;
 
 /// Each module comes after those that it imports. An import is one line, and no two modules have a
 /// top-level name in common.
-const MODULES: [&str; 11] = [
+const MODULES: [&str; 14] = [
     include_str!("assets/morph.js"),
     include_str!("assets/live.js"),
     include_str!("assets/charts.js"),
     include_str!("assets/stage.js"),
+    include_str!("assets/track.js"),
     include_str!("assets/car.js"),
+    include_str!("assets/laps.js"),
+    include_str!("assets/racer.js"),
     include_str!("assets/grid.js"),
     include_str!("assets/tiletroop.js"),
     include_str!("assets/player.js"),

@@ -2,7 +2,7 @@
 
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
-use evoherd_coordinator::results::{Results, ResultsError, RunId};
+use evoherd_coordinator::results::{Population, Results, ResultsError, RunId};
 use evoherd_shared::problems::Problem;
 use http::Uri;
 use http::header::CONTENT_TYPE;
@@ -12,6 +12,9 @@ use serde_json::{Value, json};
 
 use crate::pages::run::address;
 use crate::{DashboardState, PageError, number, query, text};
+
+/// Most of the learning comes early, so the gaps between these grow.
+const GHOST_GENERATIONS: [u64; 5] = [0, 3, 10, 30, 100];
 
 #[derive(Deserialize)]
 struct ReplayQuery {
@@ -46,7 +49,19 @@ fn of_champion(results: &Results, run: RunId) -> Result<Option<Value>, ResultsEr
         return Ok(None);
     };
     let problem = results.problem_of(run)?;
-    Ok(problem.replay(&[&best.genome]).map(|scene| to_json(None, &[false], scene)))
+    let mut ghosts = Vec::new();
+    for generation in GHOST_GENERATIONS.into_iter().take(problem.cast().ghosts) {
+        if generation < best.generation {
+            ghosts.extend(results.replay_population(run, generation)?);
+        }
+    }
+    let leaders = ghosts.iter().map(|population| population.genome(0));
+    let genomes = Vec::from_iter([&best.genome[..]].into_iter().chain(leaders));
+    Ok(problem.replay(&genomes).map(|scene| {
+        let mut replay = to_json(None, &vec![false; genomes.len()], scene);
+        replay["ghosts"] = ghosts.iter().map(Population::generation).collect();
+        replay
+    }))
 }
 
 /// The replay of one solution of a front or an archive.

@@ -1,7 +1,8 @@
 // Cars on their track. The data is described in shared/src/problems/car/replay.rs.
 
-import { boundsOf, brief, discAt, fill, legendOf, paintingOrder } from "./stage.js";
+import { brief, discAt, fill, legendOf, paintingOrder } from "./stage.js";
 import { pathThrough, rolesOf, stroke } from "./stage.js";
+import { aim, countStates, drawBody, drawTrack, trackOf } from "./track.js";
 
 const RADIANS = Math.PI / 180;
 const SENSORS = [
@@ -11,16 +12,6 @@ const SENSORS = [
 ];
 /** Stops in the trail of a car that does not lead. */
 const TRAIL = 60;
-const CAR_BODY = pathThrough(
-  [
-    [1.25, 0],
-    [-0.9, 0.85],
-    [-0.5, 0],
-    [-0.9, -0.85],
-  ],
-  true,
-);
-const WRECK = new Path2D("M-.7-.7 .7.7M-.7.7 .7-.7");
 
 export function carStage(replay) {
   const { scene } = replay;
@@ -58,9 +49,7 @@ export function carStage(replay) {
     const outcome = `${best.outcome.replaceAll("-", " ")} at ${seconds(best.ticks)}`;
     const leader = `${best.genome}, fitness ${brief(best.fitness)}, ${outcome}`;
     if (poses.length === 1) return `${seconds(tick)}\n${leader}`;
-    const count = (state) => poses.filter((pose) => pose.state === state).length;
-    const field = `${count("driving")} driving, ${count("finished")} finished, ${count("out")} out`;
-    return `${seconds(tick)} · ${field} · genomes: ${different}\nLeader: ${leader}`;
+    return `${seconds(tick)} · ${countStates(poses)} · genomes: ${different}\nLeader: ${leader}`;
   }
 
   return {
@@ -70,21 +59,6 @@ export function carStage(replay) {
     wantsFollow: Math.max(track.box.width, track.box.height) > 400 * scene.radius,
     draw,
   };
-}
-
-function trackOf(scene) {
-  const road = new Path2D();
-  // Each stretch is filled by itself, so that a track may cross over itself.
-  scene.left.forEach((left, gate) => {
-    const next = (gate + 1) % scene.left.length;
-    road.addPath(pathThrough([left, scene.left[next], scene.right[next], scene.right[gate]], true));
-  });
-  const walls = pathThrough(scene.left, true);
-  walls.addPath(pathThrough(scene.right, true));
-  const obstacles = new Path2D();
-  for (const obstacle of scene.obstacles) obstacles.addPath(discAt(...obstacle));
-  const start = pathThrough([scene.left[0], scene.right[0]]);
-  return { road, walls, obstacles, start, box: boundsOf([...scene.left, ...scene.right]) };
 }
 
 /** Where a car is at a tick, which may be a fraction. */
@@ -113,31 +87,6 @@ function poseOf(scene, car, now) {
   };
 }
 
-/** Turns the pen to the track's coordinates, and gives the pixels in one of its units. */
-function aim({ pen, width, height }, box, followed, reach) {
-  const margin = Math.min(width, height) / 12;
-  const fit = (across, up) => Math.min((width - margin) / across, (height - margin) / up);
-  const [flat, turned] = [fit(box.width, box.height), fit(box.height, box.width)];
-  const turns = turned > 1.2 * flat;
-  const whole = turns ? turned : flat;
-  const scale = followed ? Math.max(whole, Math.min(width, height) / (14 * reach)) : whole;
-  const centre = followed || box;
-  pen.translate(width / 2, height / 2);
-  pen.scale(scale, -scale);
-  if (turns) pen.rotate(Math.PI / 2);
-  pen.translate(-centre.x, -centre.y);
-  return scale;
-}
-
-function drawTrack({ pen, colours }, track, scale) {
-  fill(pen, track.road, colours.ground);
-  stroke(pen, track.walls, colours.wall, 1.5 / scale);
-  fill(pen, track.obstacles, colours.wall);
-  pen.setLineDash([3 / scale, 6 / scale]);
-  stroke(pen, track.start, colours.text, 2.5 / scale);
-  pen.setLineDash([]);
-}
-
 function drawCar({ pen, colours }, scene, pose, role, scale) {
   const size = Math.max(scene.radius, 4.5 / scale);
   const notable = role !== "plain";
@@ -155,14 +104,7 @@ function drawCar({ pen, colours }, scene, pose, role, scale) {
       else stroke(pen, ray, colours[role], 1 / scale, notable ? 0.8 : 0.5);
     }
   }
-  pen.scale(size, size);
-  const pixel = 1 / (scale * size);
-  if (pose.state === "out") stroke(pen, WRECK, colours[role], 2 * pixel, notable ? 1 : 0.7);
-  else {
-    stroke(pen, CAR_BODY, colours.stage, 2 * pixel);
-    fill(pen, CAR_BODY, colours[role]);
-  }
-  if (role === "second") stroke(pen, discAt(0, 0, 1.7), colours.second, 1.5 * pixel);
+  drawBody({ pen, colours }, pose.state === "out", role, size, scale);
   pen.restore();
 }
 

@@ -1,13 +1,16 @@
 // The controls of a replay. A replay is { generation, mutated, scene }, with no generation for a
-// champion, or for one genome that has another `name`. It is fetched, or lies in the page.
+// champion, or for one genome that has another `name`. A champion may have `ghosts`: the generations
+// whose leaders follow it in the scene. It is fetched, or lies in the page.
 
 import { carStage } from "./car.js";
 import { gridStage } from "./grid.js";
+import { racerStage } from "./racer.js";
 import { matchStage, moveStage } from "./tiletroop.js";
 
 const STAGES = {
   car: carStage,
   grid: gridStage,
+  racer: racerStage,
   tiletroop: moveStage,
   "tiletroop-match": matchStage,
 };
@@ -140,7 +143,7 @@ class Player {
   }
 
   mount(replay) {
-    const { generation, shown, champion, choice, follow, legend, title } = this.parts;
+    const { generation, shown, champion, choice, follow, speed, legend, title } = this.parts;
     const first = !this.stage;
     this.replay = replay;
     this.stage = STAGES[replay.scene.kind](replay);
@@ -153,7 +156,11 @@ class Player {
         ? `The ${replay.name ?? "champion"}`
         : `Generation ${replay.generation}${this.source.title}`;
     follow.parentElement.hidden = !("wantsFollow" in this.stage);
-    if (first) follow.checked = Boolean(this.stage.wantsFollow);
+    if (first) {
+      follow.checked = Boolean(this.stage.wantsFollow);
+      speed.value = this.stage.speed ?? speed.value;
+      this.canvas.className = replay.scene.kind;
+    }
     choice.replaceChildren(...(this.stage.choices ?? []).map((text) => new Option(text)));
     choice.hidden = choice.length < 2;
     legend.replaceChildren(

@@ -1,9 +1,11 @@
 // What the stages share. A stage draws one problem's replay:
 //
-//   { seconds(choice), tick, legend: [[colour, label]], choices?, wantsFollow?, draw(view) → caption }
+//   { seconds(choice), tick, legend: [[colour, label]], draw(view) → caption,
+//     choices?, wantsFollow?, speed? }
 //
-// `tick` is the seconds of one step of the time slider. A view has the canvas's `pen`, `width` and
-// `height`, the theme's `colours`, and the player's `time`, `choice` and `follow`.
+// `tick` is the seconds of one step of the time slider, and `speed` the one to play at first. A view
+// has the canvas's `pen`, `width` and `height`, the theme's `colours`, and the player's `time`,
+// `choice` and `follow`.
 
 export const ROLES = [
   ["leader", "leader"],

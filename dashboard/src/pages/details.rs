@@ -72,7 +72,7 @@ pub(crate) fn champion(
 pub(crate) fn meaning(problem: &dyn Problem, packed: &[u8], written: &Value) -> Markup {
     let description = problem.describe(packed, 0);
     html! {
-        @if written.is_object() { (facts(written)) } @else { (facts(&rounded(problem.details(packed, 0)))) }
+        @if written.is_object() { (facts(written)) } @else { (facts(&readable(problem.details(packed, 0)))) }
         @if !description.is_empty() { pre { (description) } }
     }
 }
@@ -126,10 +126,13 @@ pub(super) fn best_fitness(run: &RunOutcome) -> Markup {
     }
 }
 
-fn rounded(mut details: Value) -> Value {
+/// Numbers are rounded. A list of records, such as laps with their paths, is left to the description.
+fn readable(mut details: Value) -> Value {
     for value in details.as_object_mut().into_iter().flat_map(|details| details.values_mut()) {
         if value.is_f64() {
             *value = text::figure(value.as_f64()).into();
+        } else if value[0].is_object() {
+            *value = Value::Null;
         }
     }
     details
