@@ -1,6 +1,6 @@
-# docker compose up -d                      a coordinator, two workers, http://127.0.0.1:7433
-# docker compose run --rm client run car    any command, with the current folder mounted
-# docker compose up -d --scale worker=8     at any time
+# docker compose up -d                        a coordinator, two workers, http://127.0.0.1:7433
+# docker compose run --rm client run racer    any command, with the current folder mounted
+# docker compose up -d --scale worker=8       at any time
 #
 # Put settings such as EVOHERD_TOKEN in a file named .env here. docs/operating.md lists them.
 

@@ -65,6 +65,24 @@ def car(track: Path) -> Figures:
     yield "ratio to that", ours.rate / bare
 
 
+def racer(track: Path) -> Figures:
+    champion = (HERE.parent / "examples/racer/champion.json").read_text()
+    fast, plain = map(float, output(PEERS, "plain-racer", track, stdin=champion).split())
+    yield "the general driver on one core, ticks a second", fast
+    yield "ratio to the plain stepper", fast / plain
+    preset = HERE.parent / "src/presets/racer.toml"
+    for seeds in (1, 4):
+        shorter = (
+            f"seeds={seeds}",
+            f"stop.evaluations={40_000 // seeds}",
+            "algorithm.budget=300000",
+        )
+        ours = run("racer", *(word for setting in shorter for word in ("--set", setting)))
+        yield f"the preset with {seeds} of its runs at once, laps a second", ours.rate
+        bare = peer("bare-racer", preset, *shorter)
+        yield f"ratio of those {seeds} to a bare loop on every core", ours.rate / bare
+
+
 def sleeps(seeds: int) -> tuple[float, list[list[float]]]:
     """The seconds that the uneven workload takes, and each generation's sleeps in order."""
     with tempfile.TemporaryDirectory() as folder:
@@ -277,7 +295,7 @@ def against(binary: str, workload: str, track: Path) -> Figures:
 WORKLOADS: dict[str, Callable[[Path], Figures]] = {
     workload.__name__: workload
     for workload in (
-        *(many, large, car, uneven, herd, distance, narrow),
+        *(many, large, car, racer, uneven, herd, distance, narrow),
         *(watched, growth, overhead, start, stall, vectorised, methods, fronts),
         *(slow, frozen, copies, asynchronous),
         *(crowd, readers),
@@ -289,7 +307,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)}; default: all")
     parser.add_argument(
-        "--track", type=Path, help="a centre-line CSV, for car, distance and watched"
+        "--track", type=Path, help="a centre-line CSV, for car, racer, distance and watched"
     )
     parser.add_argument("--rounds", type=int, default=3, help="each figure is their median")
     parser.add_argument(
@@ -299,8 +317,8 @@ def main() -> None:
     names = arguments.workloads or list(WORKLOADS)
     if unknown := set(names) - set(WORKLOADS):
         parser.error(f"there is no workload {unknown.pop()}")
-    if not arguments.track and {"car", "distance", "watched"} & set(names):
-        parser.error("car, distance and watched need --track")
+    if not arguments.track and {"car", "racer", "distance", "watched"} & set(names):
+        parser.error("car, racer, distance and watched need --track")
     print(f"{CORES} cores; the median of {arguments.rounds} rounds, then the least and the most")
     track = (arguments.track or Path()).resolve()
     for name in names:

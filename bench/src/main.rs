@@ -4,11 +4,14 @@
 //! peers many | large           genetic_algorithm; individuals a second
 //! peers plain-car TRACK        the car as a plain loop on one thread; genomes a second
 //! peers bare-car TRACK COUNT   evoherd's own simulation on every core; genomes a second
+//! peers plain-racer TRACK      the racer and its plain stepper, on the genome on stdin; ticks a second
+//! peers bare-racer FILE SET…   an experiment's simulations on every core; simulations a second
 //! peers delays SETTINGS        the seconds that onemax sleeps for each genome on stdin
 //! ```
 
 mod library;
 mod plain_car;
+mod racer;
 
 use std::error::Error;
 use std::hint::black_box;
@@ -27,6 +30,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         ["large"] => rate(1000 * 200 * 50, library::large),
         ["plain-car", track] => plain_car(track)?,
         ["bare-car", track, count] => bare_car(track, count.parse()?)?,
+        ["plain-racer", track] => racer::against_stepper(track)?,
+        ["bare-racer", experiment, ref overrides @ ..] => racer::bare(experiment, overrides)?,
         ["delays", settings] => delays(settings)?,
         _ => return Err("bench/src/main.rs lists the arguments".into()),
     }

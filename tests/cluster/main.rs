@@ -27,6 +27,7 @@ mod migration;
 mod objectives;
 mod operators;
 mod peers;
+mod racer;
 mod simulators;
 mod stage;
 mod stopping;

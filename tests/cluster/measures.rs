@@ -19,6 +19,8 @@ fn measures_change_no_digest_and_each_has_one_column() {
     let sandbox = Sandbox::new();
     for (preset, name) in [
         ("car", "lap_time"),
+        ("racer", "lap_time"),
+        ("racer --set problem.circuits=3 --set problem.laps=1", "lap_time"),
         ("grid", "length"),
         ("tiletroop", "troops_sent"),
         ("tiletroop-match --set problem.boards=1 --set problem.champion_samples=4", "mean_turns"),
@@ -42,6 +44,7 @@ fn every_built_in_problem_with_measures_has_a_front() {
     let sandbox = Sandbox::new();
     for (problem, objectives) in [
         ("kind = 'car'", "lap_time = 'minimize', turns = 'minimize'"),
+        ("kind = 'racer'", "lap_time = 'minimize', clearance = 'maximize'"),
         ("kind = 'grid'", "nearest = 'minimize', walked = 'minimize'"),
         ("kind = 'tiletroop'", "fitness = 'maximize', troops_sent = 'minimize'"),
         (

@@ -22,7 +22,8 @@ Set PUBLIC_DATA to a folder that holds:
   maps/    Moving AI maps, each with its .scen file (https://movingai.com/benchmarks):
            arena, den312d, den520d, 32room_000, bloodvenomfalls and random-32-32-10
   tracks/  IMS, Monza, Norisring, Spa and Suzuka (https://github.com/TUMFTM/racetrack-database),
-           and Oschersleben_centerline (https://github.com/f1tenth/f1tenth_racetracks), as .csv"""
+           and Oschersleben_centerline (https://github.com/f1tenth/f1tenth_racetracks), as .csv
+  circuits/  the 13 that docs/racer.md lists, from the same database of TUM's, as .csv"""
 
 
 def environment(extra=None):
@@ -184,7 +185,7 @@ def binary():
 @pytest.fixture(scope="session")
 def public_data():
     folder = Path(os.environ.get("PUBLIC_DATA") or "PUBLIC_DATA is not set").resolve()
-    if not ((folder / "maps").is_dir() and (folder / "tracks").is_dir()):
+    if not all((folder / name).is_dir() for name in ("maps", "tracks", "circuits")):
         pytest.fail(WHERE_THE_DATA_IS, pytrace=False)
     return folder
 

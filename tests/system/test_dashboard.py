@@ -19,7 +19,7 @@ from selenium.webdriver.support.select import Select
 MARKUP = "<script>alert(1)</script><img src=x>"
 SLOW = ("onemax", "--set", "problem.delay_ms=50", "--set", "algorithm.population=8")
 ENDLESS = ("--set", "stop.generations=100000", "--set", "problem.bits=2000")
-PRESETS = ["car-obstacles", "grid", "tiletroop", "tiletroop-match"]
+PRESETS = ["car-obstacles", "grid", "tiletroop", "tiletroop-match", "racer"]
 SVG = "{http://www.w3.org/2000/svg}"
 
 
@@ -266,6 +266,27 @@ def test_a_car_is_drawn_to_its_finish_and_can_be_followed(browser, evoherd, publ
     assert browser.run(red_in_the_middle)
     browser.part("follow").click()
     assert not browser.run(red_in_the_middle)
+
+
+def test_a_racers_champion_has_ghosts_and_its_sensors_are_drawn(browser, evoherd):
+    outcome = evoherd.json("run", "racer", "--set", "stop.evaluations=1500")
+    (lap,) = outcome["champion"]["details"]["laps"]
+    evoherd("report", "last", "--output", "report.html")
+    browser.open((evoherd.folder / "report.html").as_uri())
+    browser.sees("[data-part=play]", "Pause")
+    browser.part("play").click()
+    browser.part("time").send_keys(Keys.HOME, *[Keys.PAGE_UP] * 3)
+    browser.sees("[data-part=caption]", f"lap of {lap['time']:.2f} s\nGeneration 0: ")
+    browser.sees("[data-part=caption]", " · 3: ")
+    browser.sees("[data-part=legend]", "leaders of early generations")
+    assert '"path"' not in browser.text("#champion")
+    sensor_pixels = """
+        const canvas = document.querySelector("canvas");
+        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        const isSensor = (_, at) => at % 4 == 0 && String(data.slice(at, at + 3)) == "14,163,113";
+        return data.filter(isSensor).length;"""
+    browser.excused = ["willReadFrequently"]
+    assert browser.run(sensor_pixels) > 20
 
 
 def test_a_report_works_offline_and_keeps_names_as_text(browser, evoherd):

@@ -96,3 +96,8 @@ def test_an_old_processor_gives_the_same_archives(evoherd: Evoherd, setting: str
     runs = same_on_both(evoherd, arguments(evoherd, ARCHIVES, *problem))
     assert len({each["digest"] for each in runs}) == 2
     assert all(each["quality"] > 0 and each["solutions"] > 10 for each in runs)
+
+
+def test_an_old_processor_gives_the_same_racers(evoherd: Evoherd) -> None:
+    (run,) = same_on_both(evoherd, ["run", "racer", "--set", "stop.evaluations=300"])
+    assert run["best"]["fitness"] > 5

@@ -6,19 +6,26 @@ use super::{finish, preset};
 use crate::support::{Sandbox, digests};
 
 /// Of seed 1. Those of the published profile, the first four, hold for every release.
-const PINNED: [(&str, &str); 6] = [
+const PINNED: [(&str, &str); 7] = [
     ("car", "4276d42492fac835567ddedc5adcad89"),
     ("car-obstacles", "c042257d2597c616f6fab0403fb34272"),
     ("grid", "6d92bf6cafb3d5aecdca0c21deee6548"),
     ("tiletroop", "fa0da05c3fbe26d1d6b6a1859c3f2443"),
     ("tiletroop-match", "fac9846d84c5fe8daeb451dc1cf29605"),
     ("onemax", "69ecd163fc09b25caeae89d5931cbe5c"),
+    ("racer", ""),
 ];
 
 fn overrides(name: &str) -> Vec<(&'static str, u32)> {
-    // The whole preset plays 17,600 games for each seed.
-    let shorter = [("stop.generations", 2), ("problem.boards", 1), ("problem.champion_samples", 2)];
-    shorter.into_iter().filter(|_| name == "tiletroop-match").chain([("seeds", 3)]).collect()
+    // These two take too long whole.
+    let shorter: &[_] = match name {
+        "tiletroop-match" => {
+            &[("stop.generations", 2), ("problem.boards", 1), ("problem.champion_samples", 2)]
+        }
+        "racer" => &[("stop.evaluations", 500)],
+        _ => &[],
+    };
+    shorter.iter().copied().chain([("seeds", 3)]).collect()
 }
 
 #[tokio::test]
