@@ -23,7 +23,7 @@ fn the_general_example_begins_as_it_did_for_its_champion() {
     let shorter = "--set stop.evaluations=200 --set problem.champion_samples=1";
     let outcome = sandbox.json(&format!("run general.toml {shorter}"));
     assert_eq!(outcome["settings"]["problem"]["tracks"], json!([]));
-    assert_eq!(outcome["runs"][0]["digest"], "");
+    assert_eq!(outcome["runs"][0]["digest"], "2d32bfba02e2a18e5f96a78b944d7fb2");
 }
 
 #[test]

@@ -13,7 +13,7 @@ const PINNED: [(&str, &str); 7] = [
     ("tiletroop", "fa0da05c3fbe26d1d6b6a1859c3f2443"),
     ("tiletroop-match", "fac9846d84c5fe8daeb451dc1cf29605"),
     ("onemax", "69ecd163fc09b25caeae89d5931cbe5c"),
-    ("racer", ""),
+    ("racer", "8c6016abc945f40a461ee1068c508c03"),
 ];
 
 fn overrides(name: &str) -> Vec<(&'static str, u32)> {
