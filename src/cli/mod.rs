@@ -45,7 +45,7 @@ struct Arguments {
 
 const AFTER_HELP: &str = "\
 Start with:
-  evoherd run car                  evolve a car that laps a track
+  evoherd run racer                evolve a driver that laps a circuit
   evoherd init grid > grid.toml    an experiment file to edit
 
 Exit status: 0 done, 1 failed, 2 bad input, 130 interrupted.";

@@ -79,7 +79,7 @@ export function racerStage(replay) {
       pen.save();
       pen.translate(pose.x, pose.y);
       pen.rotate(pose.angle);
-      if (index === 0 && pose.state !== "out") drawSenses(view, pose.frame, scale);
+      if (index === 0 && pose.state === "driving") drawSenses(view, pose.frame, scale);
       drawBody(view, pose.state === "out", roles[index], Math.max(1.6, 5 / scale), scale);
       pen.restore();
     }

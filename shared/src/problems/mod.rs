@@ -73,7 +73,7 @@ impl Kind {
 
     /// Whether it is known to call some genomes solutions. A user's simulator may or may not.
     pub fn has_solutions(&self) -> bool {
-        ![custom::KIND.name, tiletroop_match::KIND.name].contains(&self.name)
+        ![custom::KIND.name, racer::KIND.name, tiletroop_match::KIND.name].contains(&self.name)
     }
 
     /// The names of the input files that a `[problem]` table of this kind needs.

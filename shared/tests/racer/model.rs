@@ -37,7 +37,7 @@ fn a_network_of_zeros_goes_straight_on_until_the_first_corner() {
     assert!((number(&lap["time"]) - (9.7 + 2002.0 / 70.0)).abs() < 0.15, "{}", lap["time"]);
     assert!(lap["top_speed"] == 70.0 && lap["tick"] == 0.1);
     let WholeScore { score, values } = measure(&*problem, &zeros, 0);
-    assert!(!score.is_solved() && (score.fitness() - 5.0 / 3.0).abs() < 0.01);
+    assert!((score.fitness() - 5.0 / 3.0).abs() < 0.01);
     assert!(values[0].is_nan() && values[1] < 1.0 && values[2..4] == [70.0, 0.0]);
     assert!((values[4] - 1.0 / 3.0).abs() < 0.002 && values[5] == 0.0);
 }
@@ -51,7 +51,6 @@ fn fitness_is_the_mean_of_each_laps_mean_speed_less_what_the_margin_costs() {
     let of_laps = |key: &str| [0, 1].map(|lap| number(&details["laps"][lap][key]));
     let (times, lengths, clearances) = (of_laps("time"), of_laps("length"), of_laps("clearance"));
     let WholeScore { score, values } = measure(&*problem, &genome, 0);
-    assert!(score.is_solved());
     assert_eq!(score.fitness(), (lengths[0] / times[0] + lengths[1] / times[1]) / 2.0);
     assert_eq!(values[..2], [(times[0] + times[1]) / 2.0, clearances[0].min(clearances[1])]);
     assert_eq!(problem.measures(&genome)["lap_time"], values[0]);
@@ -110,6 +109,8 @@ fn the_seed_chooses_the_circuits_only_where_there_are_more_than_laps() {
     let generated = racer(table.clone(), &[]).unwrap();
     assert_eq!(generated.details(&genome, 0)["laps"].as_array().unwrap().len(), 8);
     assert!(generated.describe(&genome, 0).ends_with("and 492 more circuits"));
+    assert!(generated.measures(&genome).is_empty());
+    assert!(racer(json!({ "circuits": 9 }), &[]).unwrap().measures(&genome).is_empty());
     let named = racer(table, &[&*text_of(&ring(100.0, 12.0, 126)); 10]).unwrap();
     assert!(named.noise().is_none() && named.details(&genome, 0)["laps"][9]["track"] == "9.csv");
 }

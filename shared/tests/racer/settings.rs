@@ -3,7 +3,7 @@
 use evoherd_shared::problems::car::centre_line::Station;
 use serde_json::json;
 
-use crate::support::{general_driver, pack, racer, ring, text_of};
+use crate::support::{general_driver, pack, racer, rectangle, ring, stations, text_of};
 
 #[test]
 fn the_sensors_and_the_units_decide_the_genes() {
@@ -51,7 +51,10 @@ fn a_wrong_setting_is_named() {
 fn a_track_that_cannot_be_driven_is_refused_and_one_in_other_units_is_doubted() {
     let mut aside = ring(100.0, 12.0, 126);
     aside[0] = Station { left: 0.5, right: 11.5, ..aside[0] };
+    let near_corner = [(297.0, 0.0), (300.0, 0.0), (300.0, 200.0), (0.0, 200.0), (0.0, 0.0)];
+    assert!(racer(json!({}), &[&text_of(&rectangle())]).is_ok());
     for (track, message) in [
+        (text_of(&stations(near_corner, 14.0)), "begin the track on a straight"),
         (text_of(&ring(40.0, 1.2, 126)), "0.csv: the road narrows to 1.20; the racer is 2 m wide"),
         (text_of(&ring(5.0, 3.0, 30)), "the lap must be 50 to 100000 long"),
         (text_of(&ring(1e5, 1e4, 126)), "the lap must be 50 to 100000 long"),

@@ -7,8 +7,9 @@ use evoherd_shared::problems::racer::drive::Rules;
 use evoherd_shared::problems::racer::generator;
 use evoherd_shared::problems::racer::settings::Settings;
 use evoherd_shared::random::Generator;
+use serde_json::json;
 
-use crate::support::{general_driver, pack, specialist, varied};
+use crate::support::{general_driver, pack, racer, specialist, stations, text_of, varied};
 
 const TICK: f64 = 0.1;
 
@@ -103,4 +104,39 @@ fn a_car_crashes_in_the_tick_that_takes_it_near_an_edge_and_in_no_other() {
         crashes += usize::from(has_crashed);
     }
     assert!(crashes > 30, "{crashes}");
+}
+
+#[test]
+fn no_car_crosses_the_infield_of_a_lap_that_is_small_for_its_width() {
+    let (generator, genome) = (&mut Generator::new(3), pack(&general_driver()));
+    let (mut driven, mut refused) = (0, 0);
+    for _ in 0..1500 {
+        let (corners, width) = (3 + generator.below(6), 6.0 + 24.0 * generator.unit());
+        let point = |corner| {
+            let angle = std::f64::consts::TAU * corner as f64 / corners as f64;
+            let radius = 10.0 + 30.0 * generator.unit();
+            (radius * angle.cos(), radius * angle.sin())
+        };
+        let track = stations(Vec::from_iter((0..corners).map(point)), width);
+        let problem = match racer(json!({}), &[&text_of(&track)]) {
+            Ok(problem) => problem,
+            Err(error) => {
+                refused += usize::from(error.cause.contains("its inner edge is lost"));
+                continue;
+            }
+        };
+        let ends = track.iter().zip(track.iter().cycle().skip(1));
+        let centre_line =
+            Vec::from_iter(ends.map(|(from, to)| Segment::new(from.centre, to.centre)));
+        let path = problem.details(&genome, 0)["laps"][0]["path"].take();
+        let path: Vec<[f64; 2]> = serde_json::from_value(path).unwrap();
+        // The last point may be that of a crash.
+        for &[x, y] in &path[..path.len() - 1] {
+            let gaps = centre_line.iter().map(|step| step.squared_distance(Point::new(x, y)));
+            let gap = gaps.fold(f64::INFINITY, f64::min).sqrt();
+            assert!(gap <= width / 2.0, "{gap} m from the middle of {}", text_of(&track));
+        }
+        driven += 1;
+    }
+    assert!(driven > 300 && refused > 0, "{driven} driven, {refused} refused");
 }

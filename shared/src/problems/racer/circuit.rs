@@ -41,8 +41,7 @@ pub struct Edge {
 impl Circuit {
     pub fn new(stations: &[Station], margin: f64) -> Result<Self, String> {
         let origin = stations[0].centre;
-        let moved = stations.iter().map(|at| Station { centre: at.centre - origin, ..*at });
-        let stations = centre_line::split(&Vec::from_iter(moved), LONGEST_STEP)?;
+        let stations = laid_out(stations)?;
         let (mut gates, lap) = road::gates(&stations, centre_line::median_width(&stations))?;
         let stretches = road::stretches(&gates, MOST_SLIP + TOP_SPEED * TICK + HALF_WIDTH + margin);
         let start = stretches.iter().map(|&(back, on)| back.max(on)).max().unwrap_or(0);
@@ -71,6 +70,12 @@ impl Circuit {
     pub fn cells(&self) -> usize {
         self.nearby.len()
     }
+}
+
+/// A station for each gate, measured from the first.
+pub(super) fn laid_out(stations: &[Station]) -> Result<Vec<Station>, String> {
+    let moved = stations.iter().map(|at| Station { centre: at.centre - stations[0].centre, ..*at });
+    centre_line::split(&Vec::from_iter(moved), LONGEST_STEP)
 }
 
 /// The gates from `overlap` before the line, round the lap, and as far on as any car looks.

@@ -1,10 +1,11 @@
 //! The racer: a small network that steers and brakes at the limit of grip. `docs/racer.md` gives
 //! the model.
 
-mod calendar;
 pub mod circuit;
+mod circuits;
 pub mod drive;
 pub mod generator;
+mod inspection;
 mod motion;
 mod network;
 mod replay;
@@ -18,7 +19,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use self::calendar::Calendar;
+use self::circuits::Circuits;
 use self::drive::Rules;
 use self::settings::Settings;
 use self::tally::Tally;
@@ -38,7 +39,7 @@ const USUAL_CHAMPION_SAMPLES: u32 = 20;
 
 struct Racer {
     settings: Settings,
-    calendar: Calendar,
+    circuits: Circuits,
     rules: Rules,
     space: Space,
     noise: Option<Noise>,
@@ -46,16 +47,16 @@ struct Racer {
 
 fn build(table: &Value, files: &Files) -> Result<Arc<dyn Problem>, SettingError> {
     let mut settings = Settings::read(table)?;
-    let (calendar, rules) = (Calendar::new(settings.clone(), files)?, Rules::new(&settings));
+    let (circuits, rules) = (Circuits::new(settings.clone(), files)?, Rules::new(&settings));
     let noise = Noise::new(1, settings.champion_samples.unwrap_or(USUAL_CHAMPION_SAMPLES))?;
-    let noise = calendar.is_drawn_from().then_some(noise);
+    let noise = circuits.are_chosen_by_seed().then_some(noise);
     settings.champion_samples = noise.map(|noise| noise.champion_samples);
-    Ok(Arc::new(Racer { space: rules.space(), settings, calendar, rules, noise }))
+    Ok(Arc::new(Racer { space: rules.space(), settings, circuits, rules, noise }))
 }
 
 impl Racer {
     fn tally(&self, genome: &[u8], seed: u32) -> Tally {
-        Tally::new(&self.rules.driver(genome), self.calendar.draw(seed))
+        Tally::new(&self.rules.driver(genome), self.circuits.draw(seed))
     }
 }
 
@@ -98,25 +99,27 @@ impl Problem for Racer {
     }
 
     fn input(&self) -> Option<String> {
-        self.calendar.input()
+        self.circuits.input()
     }
 
     fn warnings(&self) -> Vec<SettingError> {
-        self.calendar.warnings.clone()
+        self.circuits.warnings.clone()
     }
 
     fn details(&self, genome: &[u8], _: u32) -> Value {
-        report::details(&self.calendar, &self.rules.driver(genome))
+        report::details(&self.circuits, &self.rules.driver(genome))
     }
 
     fn describe(&self, genome: &[u8], _: u32) -> String {
-        report::describe(&self.calendar, &self.rules.driver(genome))
+        report::describe(&self.circuits, &self.rules.driver(genome))
     }
 
-    /// Where the seed chooses the circuits, a genome has no one lap time.
+    /// Where the seed chooses the circuits, a genome has no one lap time. Where they are many, the
+    /// coordinator would take too long to drive them for each row of a table.
     fn measures(&self, genome: &[u8]) -> Map<String, Value> {
         let lap_time = || ("lap_time".to_owned(), self.tally(genome, 0).lap_time().into());
-        Map::from_iter(self.noise.is_none().then(lap_time))
+        let is_known = self.noise.is_none() && self.circuits.reported() == self.circuits.len();
+        Map::from_iter(is_known.then(lap_time))
     }
 
     fn replay(&self, genomes: &[&[u8]]) -> Option<Value> {

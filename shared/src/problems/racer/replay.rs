@@ -28,7 +28,7 @@ const MOST_FRAMES: usize = 200_000;
 const MOST_FRAMES_OF_CAR: usize = 10_000;
 
 pub(super) fn replay(racer: &Racer, genomes: &[&[u8]]) -> Value {
-    let circuit = racer.calendar.circuit(0);
+    let circuit = racer.circuits.circuit(0);
     let drivers = Vec::from_iter(genomes.iter().map(|genome| racer.rules.driver(genome)));
     let ticks = Vec::from_iter(drivers.iter().map(|driver| driver.drive(circuit).ticks as usize));
     let longest = ticks.iter().max().unwrap_or(&1).div_ceil(MOST_FRAMES_OF_CAR);
@@ -37,7 +37,7 @@ pub(super) fn replay(racer: &Racer, genomes: &[&[u8]]) -> Value {
     let corner = |at: Point| [at.x, at.y].map(|metres| (100.0 * metres).round() / 100.0);
     let mut replay = json!({
         "kind": "racer",
-        "track": racer.calendar.name(0),
+        "track": racer.circuits.name(0),
         "length": circuit.lap,
         "top_speed": TOP_SPEED,
         "frame": stride as f64 * TICK,

@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::calendar::Calendar;
+use super::circuits::Circuits;
 use super::drive::{Driver, Lap, Outcome};
 use super::motion::TICK;
 use crate::limits::{NAME_BYTES, clip};
 
-pub(super) fn details(calendar: &Calendar, driver: &Driver<'_>) -> Value {
+pub(super) fn details(circuits: &Circuits, driver: &Driver<'_>) -> Value {
     let entry = |index| {
-        let circuit = calendar.circuit(index);
+        let circuit = circuits.circuit(index);
         let (lap, trace) = driver.trace(circuit);
         let mut entry = json!({
-            "track": calendar.name(index),
+            "track": circuits.name(index),
             "length": circuit.lap,
             "finished": lap.outcome == Outcome::Finished,
             "outcome": lap.outcome,
@@ -26,19 +26,19 @@ pub(super) fn details(calendar: &Calendar, driver: &Driver<'_>) -> Value {
         entry
     };
     let mut details = json!({});
-    details["laps"] = (0..calendar.reported()).map(entry).collect();
+    details["laps"] = (0..circuits.reported()).map(entry).collect();
     details
 }
 
-pub(super) fn describe(calendar: &Calendar, driver: &Driver<'_>) -> String {
+pub(super) fn describe(circuits: &Circuits, driver: &Driver<'_>) -> String {
     let line = |index| {
-        let (circuit, name) = (calendar.circuit(index), calendar.name(index));
+        let (circuit, name) = (circuits.circuit(index), circuits.name(index));
         let name = clip(&name, NAME_BYTES).replace(char::is_control, " ");
         format!("{name}: {}", ending(&driver.drive(circuit), circuit.lap))
     };
-    let unreported = calendar.len() - calendar.reported();
+    let unreported = circuits.len() - circuits.reported();
     let rest = (unreported > 0).then(|| format!("and {unreported} more circuits"));
-    Vec::from_iter((0..calendar.reported()).map(line).chain(rest)).join("\n")
+    Vec::from_iter((0..circuits.reported()).map(line).chain(rest)).join("\n")
 }
 
 fn ending(lap: &Lap, length: f64) -> String {

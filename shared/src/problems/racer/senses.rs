@@ -16,10 +16,10 @@ pub(super) const EXTRA_SPEED: f32 = 12.0;
 /// Rays reach this many seconds, or as far as the longest arc.
 const SHORTEST_SIGHT: f32 = 3.2;
 /// Corners are noticed this many metres before they are in reach, so that none appears at once.
-const DUSK: f32 = 10.0;
+const EARLY_NOTICE: f32 = 10.0;
 pub(super) const FURTHEST_SIGHT: f64 =
-    LONGEST_LOOK * (TOP_SPEED + EXTRA_SPEED as f64) + 2.0 * DUSK as f64;
-/// The share of the grip that a corner is let off for each metre beyond an arc's reach.
+    LONGEST_LOOK * (TOP_SPEED + EXTRA_SPEED as f64) + 2.0 * EARLY_NOTICE as f64;
+/// The share of the grip by which a corner counts less for each metre beyond an arc's reach.
 const FAR_FADING: f32 = 0.2;
 /// The same for each metre that it is nearer than `BESIDE`, where no steering would matter.
 const NEAR_FADING: f32 = 3.0;
@@ -162,7 +162,7 @@ pub(super) fn grip_for_curvature(speed: f32) -> f32 {
 
 #[inline(always)]
 fn look_ahead<S: Simd>(view: View<S>, place: Place<'_>, sight: f32, ahead: &mut Vec<Sighting>) {
-    let (circuit, last) = (place.circuit, place.distance + sight + DUSK);
+    let (circuit, last) = (place.circuit, place.distance + sight + EARLY_NOTICE);
     let (nothing, endless) = (f32x8::splat(view.simd, 0.0), f32x8::splat(view.simd, f32::INFINITY));
     let scale = 2.0 * grip_for_curvature(view.speed);
     ahead.clear();
@@ -209,9 +209,9 @@ fn arcs<S: Simd>(
     let [mut left, mut right] = [f32x8::splat(view.simd, 100.0); 2];
     for Sighting { fading, turns, .. } in ahead {
         for gate in 0..LANES {
-            let let_off = (f32x8::splat(view.simd, fading[gate]) - reach).max(0.0);
-            left = left.min(let_off + turns[0][gate]);
-            right = right.min(let_off + turns[1][gate]);
+            let allowance = (f32x8::splat(view.simd, fading[gate]) - reach).max(0.0);
+            left = left.min(allowance + turns[0][gate]);
+            right = right.min(allowance + turns[1][gate]);
         }
     }
     [left, right]

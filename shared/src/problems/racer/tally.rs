@@ -19,7 +19,7 @@ impl Tally {
     }
 
     pub(super) fn score(&self) -> Score {
-        Score::new(self.mean(fitness)).solved(self.lap_time().is_some())
+        Score::new(self.mean(fitness))
     }
 
     /// The mean, if every lap was finished.

@@ -1,31 +1,31 @@
 //! The circuits of a problem, from its files or from the generator, and which a simulation drives.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use super::circuit::Circuit;
-use super::drive::CRASH;
-use super::generator;
 use super::settings::Settings;
+use super::{generator, inspection};
 use crate::files::Files;
-use crate::problems::car::centre_line::{self, Station, Survey};
+use crate::problems::car::centre_line::Survey;
 use crate::problems::car::track_file;
 use crate::problems::formats;
 use crate::random::Generator;
 use crate::settings::SettingError;
 
 const KEY: &str = "tracks";
-/// The lengths of a lap, and of all laps together, in metres. They bound a simulation and its paths.
-const LAPS: std::ops::RangeInclusive<f64> = 50.0..=100_000.0;
+/// The length of all laps together, in metres. It bounds a simulation and its paths.
 const LONGEST_TOTAL: f64 = 500_000.0;
 const MOST_GATES: usize = 500_000;
-/// The median widths of a road that is probably in metres.
-const USUAL_WIDTHS: std::ops::RangeInclusive<f64> = 4.0..=30.0;
 /// Details have no more generated circuits than this, since each comes with its path.
 const MOST_REPORTED: usize = 8;
 
-pub(super) struct Calendar {
-    /// A generated one is made when it is first driven. A coordinator drives few.
-    circuits: Vec<OnceLock<Circuit>>,
+/// Each is made when it is first driven.
+type Generated = [OnceLock<Circuit>];
+
+pub(super) struct Circuits {
+    of_files: Vec<Circuit>,
+    /// It is empty if there are files.
+    generated: Arc<Generated>,
     settings: Settings,
     /// There is one for each file.
     surveys: Vec<Survey>,
@@ -33,14 +33,14 @@ pub(super) struct Calendar {
     pub(super) warnings: Vec<SettingError>,
 }
 
-impl Calendar {
+impl Circuits {
     pub(super) fn new(settings: Settings, files: &Files) -> Result<Self, SettingError> {
         let names = settings.tracks.clone();
-        let generated = if names.is_empty() { settings.circuits } else { 0 };
-        let circuits = (0..generated).map(|_| OnceLock::new()).collect();
-        let mut calendar = Self { circuits, settings, surveys: Vec::new(), warnings: Vec::new() };
-        names.iter().try_for_each(|name| calendar.add_file(name, files))?;
-        Ok(calendar)
+        let generated = if names.is_empty() { shared_generated(&settings) } else { Arc::new([]) };
+        let (of_files, surveys, warnings) = (Vec::new(), Vec::new(), Vec::new());
+        let mut circuits = Self { of_files, generated, settings, surveys, warnings };
+        names.iter().try_for_each(|name| circuits.add_file(name, files))?;
+        Ok(circuits)
     }
 
     fn add_file(&mut self, name: &str, files: &Files) -> Result<(), SettingError> {
@@ -49,13 +49,13 @@ impl Calendar {
         let track = formats::read(files, ("track", name), track_file::FORMAT, read)
             .map_err(|error| SettingError::new(KEY, error.cause))?;
         self.warnings.extend(track.doubts.iter().map(|doubt| doubt.in_file(KEY, name)));
-        self.warnings.extend(check_size(&track.stations).map_err(fault)?.map(fault));
+        self.warnings.extend(inspection::check_size(&track.stations).map_err(fault)?.map(fault));
         let circuit = Circuit::new(&track.stations, self.settings.margin).map_err(fault)?;
-        self.circuits.push(circuit.into());
+        inspection::check_gates(&circuit, &track.stations).map_err(fault)?;
+        self.of_files.push(circuit);
         self.surveys.push(Survey::of(&track.stations));
-        let all = || self.circuits.iter().filter_map(OnceLock::get);
-        if all().map(|own| own.lap).sum::<f64>() > LONGEST_TOTAL
-            || all().map(Circuit::cells).sum::<usize>() > MOST_GATES
+        if self.length_of_files() > LONGEST_TOTAL
+            || self.of_files.iter().map(Circuit::cells).sum::<usize>() > MOST_GATES
         {
             let most = LONGEST_TOTAL / 1000.0;
             return Err(fault(format!(
@@ -65,8 +65,15 @@ impl Calendar {
         Ok(())
     }
 
+    fn length_of_files(&self) -> f64 {
+        self.of_files.iter().map(|own| own.lap).sum()
+    }
+
     pub(super) fn circuit(&self, index: usize) -> &Circuit {
-        self.circuits[index].get_or_init(|| {
+        if let Some(circuit) = self.of_files.get(index) {
+            return circuit;
+        }
+        self.generated[index].get_or_init(|| {
             let stations = generator::circuit(self.settings.circuit_seed, index as u64);
             Circuit::new(&stations, self.settings.margin).expect("generated circuits are sound")
         })
@@ -78,7 +85,7 @@ impl Calendar {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.circuits.len()
+        self.of_files.len() + self.generated.len()
     }
 
     /// How many circuits, from the first on, details and replays have.
@@ -86,15 +93,14 @@ impl Calendar {
         self.surveys.len().max(self.len().min(MOST_REPORTED))
     }
 
-    /// Whether the seed chooses among the circuits.
-    pub(super) fn is_drawn_from(&self) -> bool {
+    pub(super) fn are_chosen_by_seed(&self) -> bool {
         self.settings.laps.is_some_and(|laps| (laps as usize) < self.len())
     }
 
     /// The circuits of one simulation, none of them twice.
     pub(super) fn draw(&self, seed: u32) -> impl Iterator<Item = &Circuit> {
         let mut order = Vec::from_iter(0..self.len());
-        if let Some(laps) = self.settings.laps.filter(|_| self.is_drawn_from()) {
+        if let Some(laps) = self.settings.laps.filter(|_| self.are_chosen_by_seed()) {
             Generator::new(seed.into()).shuffle(&mut order);
             order.truncate(laps as usize);
         }
@@ -103,35 +109,26 @@ impl Calendar {
 
     /// What was read from the files, in a few words.
     pub(super) fn input(&self) -> Option<String> {
-        let total: f64 = self.circuits.iter().filter_map(OnceLock::get).map(|own| own.lap).sum();
+        let kilometres = self.length_of_files() / 1000.0;
         match &self.surveys[..] {
             [] => None,
             [only] => Some(only.to_string()),
-            all => Some(format!("{} tracks of {:.1} km in all", all.len(), total / 1000.0)),
+            all => Some(format!("{} tracks of {kilometres:.1} km in all", all.len())),
         }
     }
 }
 
-/// Refuses a track on which no lap can be driven, and doubts one that may not be in metres.
-fn check_size(stations: &[Station]) -> Result<Option<String>, String> {
-    const UNITS: &str = "the racer is 2 m wide, and takes a track of full size, in metres";
-    let (lap, (narrowest, _)) = (centre_line::length(stations), centre_line::width_range(stations));
-    let (start, median) =
-        (stations[0].left.min(stations[0].right), centre_line::median_width(stations));
-    if !LAPS.contains(&lap) {
-        Err(format!(
-            "the lap must be {} to {} long, not {lap:.1}; {UNITS}",
-            LAPS.start(),
-            LAPS.end()
-        ))
-    } else if narrowest <= 2.0 * f64::from(CRASH) {
-        Err(format!("the road narrows to {narrowest:.2}; {UNITS}"))
-    } else if start <= f64::from(CRASH) {
-        Err(format!(
-            "the first point is {start:.2} from an edge, so the car would start in a crash"
-        ))
-    } else {
-        Ok((!USUAL_WIDTHS.contains(&median))
-            .then(|| format!("the road is {median:.1} wide; {UNITS}")))
-    }
+/// A thousand circuits take 100 MB, so the problems of a sweep use one set while any of them lives.
+fn shared_generated(settings: &Settings) -> Arc<Generated> {
+    type Recipe = (u64, u32, f64);
+    static IN_USE: Mutex<Vec<(Recipe, Weak<Generated>)>> = Mutex::new(Vec::new());
+    let recipe = (settings.circuit_seed, settings.circuits, settings.margin);
+    let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+    in_use.retain(|(_, circuits)| circuits.strong_count() > 0);
+    let known = in_use.iter().filter(|(own, _)| *own == recipe).find_map(|(_, own)| own.upgrade());
+    known.unwrap_or_else(|| {
+        let circuits = Arc::from_iter((0..settings.circuits).map(|_| OnceLock::new()));
+        in_use.push((recipe, Arc::downgrade(&circuits)));
+        circuits
+    })
 }
