@@ -1,8 +1,8 @@
 # docker compose up -d                        a coordinator, two workers, http://127.0.0.1:7433
 # docker compose run --rm client run racer    any command, with the current folder mounted
-# docker compose up -d --scale worker=8       at any time
 #
-# Put settings such as EVOHERD_TOKEN in a file named .env here. docs/operating.md lists them.
+# Put settings such as EVOHERD_REPLICAS=8 in a file named .env here, and run `up -d` again at any
+# time. docs/operating.md lists them.
 
 x-evoherd: &evoherd
   image: ${EVOHERD_IMAGE:-evoherd}
@@ -16,6 +16,7 @@ x-evoherd: &evoherd
 x-settings: &settings
   EVOHERD_TOKEN: ${EVOHERD_TOKEN:-}
   EVOHERD_LOG_FORMAT: ${EVOHERD_LOG_FORMAT:-}
+  EVOHERD_CLIENT_COMMAND: docker compose run --rm client
 
 services:
   coordinator:
@@ -23,20 +24,18 @@ services:
     build:
       context: .
       args: [BUILDER_IMAGE, RUNTIME_IMAGE, CARGO_PROFILE]
-    # With no token it is open, but only to these containers and to this machine. A token closes it.
-    command: coordinator --listen 0.0.0.0:7433 --data /data --allow-anonymous --allow-host coordinator
+    extends: { file: deploy/compose/reach.yml, service: "coordinator${EVOHERD_ADDRESS:+-shared}" }
     environment: *settings
-    ports: ["127.0.0.1:${EVOHERD_PORT:-7433}:7433"]
     volumes: ["data:/data"]
     restart: unless-stopped
 
   worker:
     <<: *evoherd
     image: ${EVOHERD_WORKER_IMAGE:-${EVOHERD_IMAGE:-evoherd}}
+    extends: { file: deploy/compose/reach.yml, service: "peer${EVOHERD_ADDRESS:+-shared}" }
     command: worker
     environment:
       <<: *settings
-      EVOHERD_COORDINATOR: http://coordinator:7433
       EVOHERD_SLOTS: ${EVOHERD_SLOTS:-}
     cpus: ${EVOHERD_WORKER_CPUS:-0}
     deploy:
@@ -50,6 +49,7 @@ services:
   # that has this shell's settings.
   client:
     <<: *evoherd
+    extends: { file: deploy/compose/reach.yml, service: "peer${EVOHERD_ADDRESS:+-shared}" }
     profiles: [client]
     # It becomes the owner of the mounted folder, so that it reads and writes files as that user.
     user: root
@@ -59,9 +59,7 @@ services:
       - -c
       - exec setpriv --reuid "$$(stat -c %u /work)" --regid "$$(stat -c %g /work)" --clear-groups evoherd "$$@"
       - evoherd
-    environment:
-      <<: *settings
-      EVOHERD_COORDINATOR: http://coordinator:7433
+    environment: *settings
     volumes:
       - { type: bind, source: "${PWD:-.}", target: /work }
     healthcheck: { disable: true }

@@ -2,6 +2,11 @@
 # Jaeger and Prometheus ask for no password, so with a token they are reached only through Grafana.
 
 services:
+  coordinator:
+    environment:
+      EVOHERD_TRACE_VIEWER: http://127.0.0.1:${JAEGER_PORT:-16686}
+  coordinator-with-token: {}
+
   jaeger:
     ports: ["127.0.0.1:${JAEGER_PORT:-16686}:16686"]
   jaeger-with-token: {}

@@ -1,18 +1,22 @@
 # Adds Jaeger, Prometheus and Grafana. From the top folder, to which these paths are relative:
 #
-#   docker compose -f docker-compose.yml -f deploy/monitoring/compose.yml up -d
+#   echo COMPOSE_FILE=docker-compose.yml:deploy/monitoring/compose.yml >>.env
+#   docker compose up -d
 
 x-traced: &traced
   environment:
     OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT-http://jaeger:4317}
 
 services:
-  coordinator: *traced
+  coordinator:
+    <<: *traced
+    extends: { file: deploy/monitoring/access.yml, service: "coordinator${EVOHERD_TOKEN:+-with-token}" }
   worker: *traced
 
   jaeger:
     extends: { file: deploy/monitoring/access.yml, service: "jaeger${EVOHERD_TOKEN:+-with-token}" }
-    image: ${JAEGER_IMAGE:-jaegertracing/jaeger:2.22.0}
+    # Later versions lack the API that Grafana's search calls.
+    image: ${JAEGER_IMAGE:-jaegertracing/jaeger:2.20.0}
     restart: unless-stopped
 
   prometheus:
@@ -28,7 +32,7 @@ services:
     environment:
       EVOHERD_TOKEN: ${EVOHERD_TOKEN:-}
     volumes:
-      - ./deploy/monitoring/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./deploy/monitoring/prometheus${EVOHERD_ADDRESS:+-tls}.yml:/etc/prometheus/prometheus.yml:ro
       - metrics:/prometheus
     restart: unless-stopped
 

@@ -14,6 +14,7 @@
 #SBATCH --time=04:00:00
 #SBATCH --requeue
 #SBATCH --output=evoherd-%A_%a.log
+#SBATCH --open-mode=append
 set -eu
 
 : "${EVOHERD_COORDINATOR:?export it as http://HOST:7433 before sbatch}"

@@ -126,6 +126,34 @@ def image(docker, cargo_config, runtime_image, tmp_path_factory):
     return name
 
 
+@pytest.fixture(scope="package")
+def prometheus_image(docker, runtime_image, tmp_path_factory):
+    """Debian's Prometheus, with the user and the data folder of the public image."""
+    folder = tmp_path_factory.mktemp("prometheus")
+    for program in ("prometheus", "promtool"):
+        shutil.copy(f"/usr/bin/{program}", folder)
+    (folder / "Dockerfile").write_text(
+        f"FROM {runtime_image}\n"
+        "COPY prometheus promtool /usr/bin/\n"
+        "RUN install --directory --owner nobody /prometheus\n"
+        "USER nobody\n"
+    )
+    name = docker.name("prometheus")
+    with docker.building():
+        docker("build", "--tag", name, folder)
+    shutil.rmtree(folder)
+    return name
+
+
+@pytest.fixture(scope="package")
+def simulator_image(docker, image, python_image):
+    name = docker.name("simulator")
+    bases = [f"--build-arg=EVOHERD_IMAGE={image}", f"--build-arg=PYTHON_IMAGE={python_image}"]
+    with docker.building():
+        docker("build", "--tag", name, *bases, ROOT / "deploy/simulator")
+    return name
+
+
 @pytest.fixture
 def stack(docker, image, tmp_path):
     """The real compose file, as a project of its own on free ports."""

@@ -183,14 +183,10 @@ def test_a_token_closes_the_coordinator(stack, cluster, evoherd):
 
 
 def test_a_worker_image_with_a_simulator_has_as_many_slots_as_its_cpu_limit(
-    stack, cluster, docker, image, python_image
+    stack, cluster, simulator_image
 ):
     assert os.cpu_count() > 1, "a limit of one CPU shows nothing on this machine"
-    name = docker.name("simulator")
-    bases = [f"--build-arg=EVOHERD_IMAGE={image}", f"--build-arg=PYTHON_IMAGE={python_image}"]
-    with docker.building():
-        docker("build", "--tag", name, *bases, ROOT / "deploy/simulator")
-    stack.env |= {"EVOHERD_WORKER_IMAGE": name, "EVOHERD_WORKER_CPUS": 1}
+    stack.env |= {"EVOHERD_WORKER_IMAGE": simulator_image, "EVOHERD_WORKER_CPUS": 1}
     stack("up", "-d")
     assert [worker["slots"] for worker in cluster.workers(2)] == [1, 1]
 

@@ -1,14 +1,13 @@
 """deploy/monitoring. Prometheus really runs; the settings of Grafana and Jaeger are only read."""
 
 import json
-import shutil
 from urllib.parse import urlsplit
 
 import pytest
 import yaml
 from conftest import ROOT, free_port, wait_until
 
-from .tools import sleeping_experiment
+from .tools import query, sleeping_experiment
 
 MONITORING = ROOT / "deploy/monitoring"
 DASHBOARD = json.loads((MONITORING / "grafana/dashboards/evoherd.json").read_text())
@@ -17,36 +16,10 @@ TARGETS = [target for panel in DASHBOARD["panels"] for target in panel.get("targ
 TOKEN = "a-$token/with'odd\"signs"
 
 
-@pytest.fixture(scope="module")
-def prometheus_image(docker, runtime_image, tmp_path_factory):
-    """Debian's Prometheus, with the user and the data folder of the public image."""
-    folder = tmp_path_factory.mktemp("prometheus")
-    for program in ("prometheus", "promtool"):
-        shutil.copy(f"/usr/bin/{program}", folder)
-    (folder / "Dockerfile").write_text(
-        f"FROM {runtime_image}\n"
-        "COPY prometheus promtool /usr/bin/\n"
-        "RUN install --directory --owner nobody /prometheus\n"
-        "USER nobody\n"
-    )
-    name = docker.name("prometheus")
-    with docker.building():
-        docker("build", "--tag", name, folder)
-    shutil.rmtree(folder)
-    return name
-
-
 @pytest.fixture
 def monitored(stack):
     stack.env["COMPOSE_FILE"] += f":{MONITORING}/compose.yml"
     return stack
-
-
-def query(stack, expression):
-    """The values that Prometheus has for it now, or None while it does not answer."""
-    promtool = ["promtool", "query", "instant", "-o", "json", "http://localhost:9090", expression]
-    result = stack("exec", "-T", "prometheus", *promtool, status=None)
-    return None if result.returncode else [each["value"][1] for each in json.loads(result.stdout)]
 
 
 def test_every_query_of_the_dashboard_has_data_with_and_without_a_token(
@@ -92,10 +65,12 @@ def test_a_token_leaves_only_ports_that_ask_for_it(monitored):
     names = ["coordinator", "grafana", "jaeger", "prometheus"]
     assert published(services) == dict.fromkeys(names, "127.0.0.1")
     assert services["grafana"]["environment"]["GF_AUTH_ANONYMOUS_ENABLED"] == "true"
+    assert services["coordinator"]["environment"]["EVOHERD_TRACE_VIEWER"].endswith(":16686")
 
     monitored.env["EVOHERD_TOKEN"] = "secret"
     services = rendered(monitored)
     assert published(services) == dict.fromkeys(["coordinator", "grafana"], "127.0.0.1")
+    assert "EVOHERD_TRACE_VIEWER" not in services["coordinator"]["environment"]
     grafana = services["grafana"]["environment"]
     assert grafana["GF_AUTH_ANONYMOUS_ENABLED"] == "false"
     assert grafana["GF_SECURITY_ADMIN_PASSWORD"] == "secret"

@@ -97,6 +97,13 @@ class Stack:
         return self("ps", "--quiet", service).stdout.split()
 
 
+def query(stack, expression):
+    """The values that Prometheus has for it now, or None while it does not answer."""
+    promtool = ["promtool", "query", "instant", "-o", "json", "http://localhost:9090", expression]
+    result = stack("exec", "-T", "prometheus", *promtool, status=None)
+    return None if result.returncode else [each["value"][1] for each in json.loads(result.stdout)]
+
+
 class Network:
     # Slurm and kube-apiserver want an address besides loopback. Nothing routes to this one.
     ADDRESS = "192.0.2.1"
