@@ -1,6 +1,8 @@
 //! Where the binary's logs and spans go. The library installs no subscriber.
 
 #[cfg(feature = "otlp")]
+mod environment;
+#[cfg(feature = "otlp")]
 mod otlp;
 
 use std::io::{IsTerminal, stderr};

@@ -33,6 +33,10 @@ pub struct Settings {
     pub store_limit: Option<u64>,
     /// How long an embedded experiment waits for a well worker before it pauses.
     pub patience: Duration,
+    /// Where pages link to for an experiment's traces.
+    pub trace_viewer: Option<String>,
+    /// What pages' hints have in place of `evoherd`. That command finds this coordinator by itself.
+    pub client_command: Option<String>,
     /// Without one, the coordinator serves only gRPC, `/healthz` and `/metrics`.
     pub frontend: Option<Frontend>,
 }
@@ -93,6 +97,8 @@ impl Settings {
             tls: None,
             store_limit: None,
             patience: Duration::from_secs(300),
+            trace_viewer: None,
+            client_command: None,
             frontend: None,
         }
     }

@@ -4,6 +4,7 @@
 //! through [`Engine`] and what is stored through [`results`].
 
 mod api;
+mod causes;
 mod coordinator;
 mod dispatch;
 mod engine;
@@ -14,4 +15,6 @@ pub mod store;
 pub use api::access::Access;
 pub use api::pieces::{StreamError, stream_results};
 pub use coordinator::{Coordinator, Frontend, Mode, Settings, StartError, Tls};
-pub use engine::{Bar, BarKind, Cluster, Engine, Refusal, Timeline, TimelineWorker, Totals};
+pub use engine::{
+    ActiveExperiment, Bar, BarKind, Cluster, Engine, Refusal, Timeline, TimelineWorker, Totals,
+};

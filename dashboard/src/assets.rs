@@ -12,10 +12,12 @@ use crate::chart::palette;
 
 /// Each module comes after those that it imports. An import is one line, and no two modules have a
 /// top-level name in common.
-const MODULES: [&str; 14] = [
+const MODULES: [&str; 16] = [
     include_str!("assets/morph.js"),
     include_str!("assets/live.js"),
+    include_str!("assets/forms.js"),
     include_str!("assets/charts.js"),
+    include_str!("assets/legend.js"),
     include_str!("assets/stage.js"),
     include_str!("assets/track.js"),
     include_str!("assets/car.js"),

@@ -4,6 +4,7 @@
 //! `docs/dashboard.md` describes what users see.
 
 mod assets;
+mod bests;
 mod chart;
 mod curves;
 mod download;
@@ -20,6 +21,7 @@ mod samples;
 mod session;
 mod solutions;
 mod text;
+mod traces;
 
 use std::num::NonZeroU64;
 use std::sync::Arc;
@@ -36,7 +38,7 @@ use error::PageError;
 /// What a coordinator needs to serve these pages and to make reports.
 pub const FRONTEND: Frontend = Frontend { router, write_report: report::write_report };
 
-/// Only the sign-in form has a body.
+/// Every form but that of a new experiment is small.
 const BODY_BYTES: usize = 16 << 10;
 
 struct Dashboard {
@@ -46,6 +48,7 @@ struct Dashboard {
     renders: renders::Renders,
     recent: solutions::Recent,
     sampler: samples::Sampler,
+    bests: bests::Bests,
 }
 
 type DashboardState = axum::extract::State<Arc<Dashboard>>;
@@ -56,6 +59,7 @@ fn router(engine: Engine, access: Access) -> Router {
         sessions: session::Sessions::new(),
         renders: renders::Renders::new(),
         recent: solutions::Recent::default(),
+        bests: bests::Bests::default(),
         engine,
         access,
     });
@@ -63,7 +67,15 @@ fn router(engine: Engine, access: Access) -> Router {
         .route("/", get(pages::cluster::page))
         .route("/experiments", get(pages::experiments::page))
         .route("/experiments/{id}", get(pages::experiment::page))
-        .route("/experiments/{id}/{action}", post(pages::experiment::steer))
+        .route("/experiments/{id}/{action}", post(pages::actions::steer))
+        .route("/experiments/{id}/genes/{variant}", get(pages::genes::page))
+        .route("/compare", get(pages::compare::page))
+        .route(
+            "/submit",
+            get(pages::submit::page)
+                .post(pages::submit::submit)
+                .layer(DefaultBodyLimit::max(pages::submit::BODY_BYTES)),
+        )
         .route("/experiments/{id}/files/{name}", get(download::file))
         .route("/experiments/{id}/runs/{variant}/{seed}", get(pages::run::page))
         .route("/experiments/{id}/runs/{variant}/{seed}/replay", get(replay::serve))

@@ -73,6 +73,26 @@ pub(super) fn switch(choices: &[(&str, String, bool)]) -> Markup {
     }
 }
 
+/// A menu of names with their addresses, which shows the chosen one. One alone is no choice.
+pub(super) fn chooser(
+    id: &str,
+    choices: impl Iterator<Item = (String, String)>,
+    chosen: usize,
+) -> Markup {
+    const MOST: usize = 300;
+    let near = choices.enumerate().skip(chosen.saturating_sub(MOST - 1)).take(MOST);
+    let choices = Vec::from_iter(near);
+    let name = choices.iter().find(|(place, _)| *place == chosen).map(|(_, (name, _))| name);
+    html! {
+        @if let Some(name) = name.filter(|_| choices.len() > 1) {
+            details.menu id=(id) {
+                summary.button { (text::line(name, 40)) " ▾" }
+                div.choices { @for (_, (name, address)) in &choices { a href=(address) { (name) } } }
+            }
+        }
+    }
+}
+
 /// One page of a long list.
 pub(super) struct Pager {
     /// The page that is shown, counted from 0.

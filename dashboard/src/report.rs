@@ -12,7 +12,7 @@ use ring::digest::{SHA256, digest};
 use crate::assets::{ICON, SCRIPT, STYLE};
 use crate::pages::analysis::{Analysis, SHORT, VARIANTS_ON_A_CHART};
 use crate::pages::quality::aim_of;
-use crate::pages::{comparison, details, experiment};
+use crate::pages::{comparison, details, experiment, failures};
 use crate::parts::card;
 use crate::solutions::{self, Keeper, Shelf};
 use crate::{layout, replay, text};
@@ -68,7 +68,7 @@ fn content(results: &Results) -> Result<Markup, ResultsError> {
     };
     Ok(html! {
         div.heading { (experiment::heading(progress)) }
-        (experiment::status(progress))
+        (experiment::status(progress, None))
         (details::warnings(&outcome.warnings))
         (details::notes(&outcome.notes))
         div.columns {
@@ -81,8 +81,8 @@ fn content(results: &Results) -> Result<Markup, ResultsError> {
         (solutions.transpose()?.unwrap_or_default())
         (card("comparison", "Comparison", cut, comparison::variants(plan, &outcome, &listed, |_| None)))
         (comparison::overall(&outcome))
-        (details::failures(plan, &outcome, progress.failures, false))
-        (details::failed_tries(&progress.failure_causes))
+        (failures::evaluations(results, (None, progress.failures), false)?)
+        (failures::tries(&progress.failure_causes))
         @for (number, analysis) in (1..).zip(&analyses) {
             div.columns {
                 (analysis.mean(&format!("-{number}"), SHORT))

@@ -7,6 +7,7 @@ use axum::extract::State;
 use axum::response::{IntoResponse, Redirect, Response};
 use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use evoherd_coordinator::Mode;
 use http::header::{CONTENT_TYPE, COOKIE, ORIGIN, SET_COOKIE, WWW_AUTHENTICATE};
 use http::uri::PathAndQuery;
 use http::{HeaderMap, StatusCode, Uri};
@@ -84,8 +85,8 @@ struct Link {
     next: String,
 }
 
-/// Signs in whoever has the link's key. That is derived from the token, and opens only the pages,
-/// so a link that others come to see lets them submit nothing.
+/// Signs in whoever has the link's key, which is derived from the token. It opens only the pages of
+/// an embedded cluster. That runs no second experiment, so others who see a link can submit nothing.
 pub(super) async fn open_by_link(
     State(dashboard): DashboardState,
     headers: HeaderMap,
@@ -93,7 +94,8 @@ pub(super) async fn open_by_link(
 ) -> Response {
     let link: Link = crate::query(&uri).unwrap_or_default();
     let next = Redirect::to(own_path(&link.next));
-    if !dashboard.access.token().is_some_and(|token| is_link_key(&link.key, token)) {
+    let token = dashboard.access.token().filter(|_| dashboard.engine.mode() == Mode::Embedded);
+    if !token.is_some_and(|token| is_link_key(&link.key, token)) {
         return next.into_response();
     }
     let cookie = cookie(&headers, &uri, &dashboard.sessions.issue(Instant::now()), LIFETIME);

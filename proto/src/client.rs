@@ -180,6 +180,8 @@ macro_rules! convert_worker {
                     busy: worker.busy,
                     simulations: worker.simulations,
                     utilisation: worker.utilisation,
+                    speed: worker.speed,
+                    failed_tries: worker.failed_tries,
                     draining: worker.draining,
                     evaluators: worker.evaluators,
                     broken: worker.broken,

@@ -9,6 +9,8 @@ use tracing::Span;
 
 /// The target of every span that is meant for export.
 pub const TARGET: &str = "evoherd::trace";
+/// The name of a failed try's span, which no sampling thins out.
+pub const FAILURE: &str = "failure";
 
 static CARRIER: OnceLock<Carrier> = OnceLock::new();
 

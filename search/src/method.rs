@@ -83,6 +83,11 @@ pub trait Search: Send {
     fn bytes(&self) -> usize {
         0
     }
+
+    /// Numbers that show how it is getting on, by name. They are only ever drawn.
+    fn figures(&self) -> Vec<(&'static str, f64)> {
+        Vec::new()
+    }
 }
 
 /// What a method has to go on when it is asked.

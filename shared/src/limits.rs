@@ -35,6 +35,10 @@ pub const NOTICES: usize = 5;
 pub const NOTICE_BYTES: usize = 1000;
 /// The limit on the packed genomes of one request to a simulator that takes a `batch`.
 pub const REQUEST_BYTES: usize = 2 * MIB;
+/// A problem with more genes keeps no sample of its individuals for their study.
+pub const STUDIED_GENES: usize = 256;
+/// The limit on the experiments of one comparison.
+pub const COMPARED: usize = 20;
 pub const SLOTS: u32 = 4096;
 /// The limit on a failure's message, with the last lines that its evaluator wrote.
 pub const MESSAGE_BYTES: usize = 4096;

@@ -300,7 +300,8 @@ impl Summary {
             let race = [own.evaluations_to_target[1], own.reached_share.map(|share| -share)];
             let race = race.map(|figure| worst(figure.filter(|_| own.is_race())));
             let median = own.median.map(|median| -direction.merit(median));
-            (is_led, race, worst(median), worst(own.median_violation))
+            let unsolved = own.solved_share.map(|share| -share);
+            (is_led, race, worst(median), worst(unsolved), worst(own.median_violation))
         };
         key(self).partial_cmp(&key(other)).unwrap_or(std::cmp::Ordering::Equal)
     }

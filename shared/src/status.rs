@@ -124,6 +124,10 @@ pub struct WorkerStatus {
     pub simulations: u64,
     /// The share of its slots' time since it joined that went into simulations.
     pub utilisation: f64,
+    /// How fast one of its slots has lately been, where 1 is the usual speed on the same work.
+    pub speed: Option<f64>,
+    /// Its failures since it joined, whether or not a genome was to blame.
+    pub failed_tries: u64,
     pub draining: bool,
     pub evaluators: Vec<String>,
     /// Why each broken evaluator is broken, by name.

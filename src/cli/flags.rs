@@ -35,7 +35,7 @@ pub(super) struct Subject {
     pub(super) place: PlaceFlags,
 }
 
-fn experiment(text: &str) -> Result<ExperimentRef, &'static str> {
+pub(super) fn experiment(text: &str) -> Result<ExperimentRef, &'static str> {
     match (text, text.parse()) {
         ("last", _) => Ok(ExperimentRef::Newest),
         (_, Ok(id @ 1..)) => Ok(ExperimentRef::Id(id)),
@@ -83,6 +83,9 @@ pub(super) struct ServerFlags {
     /// A file that holds the token, which any address but loopback needs; overrides EVOHERD_TOKEN
     #[arg(long, value_name = "FILE")]
     token_file: Option<String>,
+    /// Jaeger's address, or any viewer's with {experiment} in it, for pages to link to
+    #[arg(long, value_name = "URL")]
+    trace_viewer: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
     admission: AdmissionFlags,

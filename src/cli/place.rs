@@ -94,7 +94,10 @@ impl<'a> Place<'a> {
 
     /// A command line for the user to copy.
     pub(super) fn command(&self, command: &str, id: u64) -> String {
-        format!("evoherd {command} {id}{}", self.flags)
+        match &self.settings.client_command {
+            Some(client) => format!("{client} {command} {id}"),
+            None => format!("evoherd {command} {id}{}", self.flags),
+        }
     }
 
     /// Does `work`, and starts it again if a folder's owner leaves meanwhile.

@@ -37,6 +37,9 @@ pub(super) struct Settings {
     pub(super) tls_cert: Option<PathBuf>,
     tls_key: Option<PathBuf>,
     store_limit: Option<u64>,
+    trace_viewer: Option<String>,
+    /// It has no flag, since a hint would then have to repeat it.
+    pub(super) client_command: Option<String>,
     pub(super) workers: Option<u32>,
     pub(super) slots: Option<u32>,
     pub(super) name: Option<String>,
@@ -157,6 +160,14 @@ impl Settings {
         server.allow_anonymous = self.allow_anonymous;
         server.allow_hosts = self.allow_hosts();
         server.store_limit = self.store_limit;
+        server.client_command = self.client_command.clone();
+        server.trace_viewer = self.trace_viewer.clone();
+        let is_address = |text: &str| text.starts_with("http://") || text.starts_with("https://");
+        if !self.trace_viewer.as_deref().is_none_or(is_address) {
+            return Err(Error::Input(
+                "--trace-viewer must start with http:// or https://".to_owned(),
+            ));
+        }
         server.tls = match (&self.tls_cert, &self.tls_key) {
             (Some(certificate), Some(key)) => {
                 Some(Tls { certificate: read_pem(certificate)?, key: read_pem(key)? })

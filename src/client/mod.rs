@@ -193,6 +193,15 @@ impl Client {
             .map_err(|error| Error::Failed(format!("cannot read the results: {error}")))
     }
 
+    /// The JSON of a comparison.
+    pub(crate) async fn compare(&self, ids: &[u64]) -> Result<String, Error> {
+        let fetch = || async {
+            let stream = self.api().compare(v1::CompareRequest { ids: ids.to_vec() }).await?;
+            collect(stream.into_inner(), |piece| Some(piece.json)).await
+        };
+        self.retry.run(fetch).await
+    }
+
     /// Passes a text on as it arrives.
     pub(crate) async fn download(
         &self,

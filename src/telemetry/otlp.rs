@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use evoherd_proto::trace::{self, Carrier};
-use opentelemetry::KeyValue;
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::{TraceContextExt, TracerProvider};
 use opentelemetry_otlp::{Protocol, WithExportConfig, WithTonicConfig};
@@ -22,6 +21,8 @@ use tracing_subscriber::Layer;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::registry::LookupSpan;
 
+use super::environment::{self, is_true, setting, variable, word};
+
 /// How long the last spans may delay an exit.
 const FLUSH: Duration = Duration::from_secs(1);
 const HEADER: &str = "traceparent";
@@ -35,7 +36,7 @@ impl Export {
     /// Gives nothing unless the environment asks for traces.
     pub(crate) fn from_environment(service: &'static str) -> Result<Option<Self>, Failure> {
         let disabled = variable("OTEL_SDK_DISABLED").is_some_and(|value| is_true(&value));
-        match variable("OTEL_TRACES_EXPORTER").as_deref() {
+        match variable("OTEL_TRACES_EXPORTER").map(word).as_deref() {
             _ if disabled => return Ok(None),
             Some("none") => return Ok(None),
             None if setting("ENDPOINT").is_none() => return Ok(None),
@@ -43,8 +44,9 @@ impl Export {
             Some(other) => Err(format!("OTEL_TRACES_EXPORTER is otlp or none, not {other:?}"))?,
         }
         let provider = SdkTracerProvider::builder()
+            .with_sampler(environment::sampler()?)
+            .with_resource(environment::resource(service)?)
             .with_batch_exporter(Exporter::new()?)
-            .with_resource(resource(service))
             .build();
         trace::set_carrier(Carrier { traceparent, adopt });
         Ok(Some(Self(provider)))
@@ -61,7 +63,7 @@ impl Export {
             .with_target(false)
             .with_threads(false)
             .with_tracked_inactivity(false)
-            .with_filter(Targets::new().with_target(trace::TARGET, Level::INFO))
+            .with_filter(Targets::new().with_target(trace::TARGET, Level::DEBUG))
     }
 }
 
@@ -82,23 +84,6 @@ fn traceparent(span: &Span) -> String {
 fn adopt(span: &Span, traceparent: &str) {
     let headers = HashMap::from([(HEADER.to_owned(), traceparent.to_owned())]);
     let _ = span.set_parent(TraceContextPropagator::new().extract(&headers));
-}
-
-/// What the environment says of this process, and our own values where it says nothing.
-fn resource(service: &'static str) -> Resource {
-    let host = gethostname::gethostname().to_string_lossy().into_owned();
-    let ours = [
-        KeyValue::new("service.name", service),
-        KeyValue::new("service.version", env!("CARGO_PKG_VERSION")),
-        KeyValue::new("host.name", host),
-        KeyValue::new("process.pid", i64::from(std::process::id())),
-    ];
-    let found = Resource::builder().build();
-    let found = found.iter().filter(|(_, value)| !value.as_str().starts_with("unknown_service"));
-    Resource::builder_empty()
-        .with_attributes(ours)
-        .with_attributes(found.map(|(key, value)| KeyValue::new(key.clone(), value.clone())))
-        .build()
 }
 
 /// Sends spans from a runtime of its own, and says once, not every time, that it cannot.
@@ -127,12 +112,14 @@ fn connect() -> Result<opentelemetry_otlp::SpanExporter, Failure> {
     let insecure = setting("INSECURE").is_some_and(|value| is_true(&value));
     let tls = endpoint.starts_with("https://")
         || !(endpoint.is_empty() || endpoint.contains("://") || insecure);
-    let builder = opentelemetry_otlp::SpanExporter::builder();
-    Ok(match (setting("PROTOCOL").as_deref().unwrap_or(usual), tls) {
-        ("grpc", false) => builder.with_tonic().build()?,
-        ("grpc", true) => builder.with_tonic().with_tls_config(authority()?).build()?,
+    let (builder, timeout) = (opentelemetry_otlp::SpanExporter::builder(), environment::timeout()?);
+    Ok(match (setting("PROTOCOL").map(word).as_deref().unwrap_or(usual), tls) {
+        ("grpc", false) => builder.with_tonic().with_timeout(timeout).build()?,
+        ("grpc", true) => {
+            builder.with_tonic().with_timeout(timeout).with_tls_config(authority()?).build()?
+        }
         ("http/protobuf", false) => {
-            builder.with_http().with_protocol(Protocol::HttpBinary).build()?
+            builder.with_http().with_timeout(timeout).with_protocol(Protocol::HttpBinary).build()?
         }
         ("http/protobuf", true) => {
             Err("http/protobuf needs an endpoint that starts with http://; for TLS, use grpc")?
@@ -169,19 +156,4 @@ impl SpanExporter for Exporter {
     fn set_resource(&mut self, resource: &Resource) {
         self.otlp.set_resource(resource);
     }
-}
-
-/// An exporter's setting: the one for traces, or else the one for every signal.
-fn setting(name: &str) -> Option<String> {
-    variable(&format!("OTEL_EXPORTER_OTLP_TRACES_{name}"))
-        .or_else(|| variable(&format!("OTEL_EXPORTER_OTLP_{name}")))
-}
-
-/// An empty variable counts as not set.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-fn is_true(value: &str) -> bool {
-    value.eq_ignore_ascii_case("true")
 }

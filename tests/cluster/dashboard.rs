@@ -10,13 +10,21 @@ use tonic::codegen::{Service, http};
 use crate::support::{Sandbox, wait_for, wait_until};
 
 const TOKEN: &str = "correct-horse-battery-staple";
+/// What the Python package derives from it for the link that it prints.
+const LINK_KEY: &str = "CD9jsZ52Vstg0NfeM9LVyAedsTM7nOufrrQsfQOCKto";
+const SUBMISSION: &str =
+    r#"{"text": "problem.kind = 'onemax'", "overrides": "", "from": "", "files": {}}"#;
 const MARKUP: &str = "<script>alert(1)</script>";
 
 /// Everything that shows something of an experiment with one run of the car.
-const GUARDED: [&str; 8] = [
+const GUARDED: [&str; 12] = [
     "/",
     "/experiments",
+    "/submit",
+    "/submit?from=1",
+    "/compare?id=1&id=2",
     "/experiments/1",
+    "/experiments/1/genes/0",
     "/experiments/1/runs/0/1",
     "/experiments/1/runs/0/1/replay",
     "/experiments/1/files/report.html",
@@ -109,6 +117,36 @@ fn the_token_guards_every_page_download_and_action() {
     }
     assert_eq!(sandbox.json(&format!("status 2 {client}"))["state"], "cancelled");
     assert_eq!(status(url, "GET /", &[&keys[1], "Host: cluster.test"]), 200);
+
+    for (request, body) in [
+        ("POST /submit", SUBMISSION),
+        ("POST /experiments/1/extend", "generations=3"),
+        ("POST /experiments/2/delete", ""),
+    ] {
+        assert_eq!(send(url, request, &[&false_keys[1]], body).status, 401, "{request}");
+        let elsewhere = [&keys[0], "Origin: http://other.test"];
+        assert_eq!(send(url, request, &elsewhere, body).status, 403, "{request}");
+        assert_eq!(send(url, request, &[&keys[0]], body).status, 303, "{request}");
+    }
+    let listed = sandbox.json(&format!("list {client}"));
+    assert_eq!(Vec::from_iter(listed.as_array().unwrap().iter().map(|own| &own["id"])), [1, 3]);
+}
+
+#[test]
+fn a_link_opens_only_an_embedded_cluster_which_takes_no_submission() {
+    let sandbox = Sandbox::new();
+    sandbox.write("token", TOKEN);
+    let link = format!("GET /sign-in?key={LINK_KEY}");
+    let shared = sandbox.coordinator("--token-file token");
+    assert!(!send(&shared.url, &link, &[], "").head.contains("set-cookie"));
+
+    let mut embedded = sandbox.spawn("run onemax --set problem.delay_ms=1000 --token-file token");
+    embedded.wait_for_stderr("dashboard at");
+    let stderr = embedded.stderr();
+    let url = stderr.split("dashboard at ").nth(1).unwrap().lines().next().unwrap();
+    let answer = send(url, &link, &[], "");
+    let cookie = format!("Cookie: {}", answer.header("set-cookie").split_once(';').unwrap().0);
+    assert_eq!(send(url, "POST /submit", &[&cookie], SUBMISSION).status, 409);
 }
 
 #[test]
@@ -237,6 +275,8 @@ fn a_data_folder_is_shown_whole_and_cannot_be_changed() {
         "/experiments/0",
         "/experiments/3",
         "/experiments/one",
+        "/submit",
+        "/experiments/1/genes/1",
         "/experiments/1/runs/1/1",
         "/experiments/1/runs/0/5",
         "/experiments/1/runs/9/1/replay",
@@ -257,7 +297,7 @@ fn a_page_is_bounded_says_what_it_samples_and_follows_an_extension() {
     let coordinator = sandbox.coordinator("");
     let url = &coordinator.url;
     let empty = page(url, "/");
-    for command in ["worker", "run car"] {
+    for command in ["worker", "run racer"] {
         assert!(empty.contains(&format!("evoherd {command} --coordinator {url}")));
     }
     let _worker = sandbox.worker(url, "--slots 1");

@@ -4,6 +4,7 @@ mod access;
 mod asynchronous;
 mod blame;
 mod commands;
+mod compare;
 mod damage;
 #[cfg(feature = "dashboard")]
 mod dashboard;

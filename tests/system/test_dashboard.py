@@ -145,7 +145,7 @@ def test_a_live_run_is_followed_and_a_killed_worker_shows(browser, evoherd, coor
     browser.open(coordinator.url)
     browser.run("window.neverReloaded = true")
     browser.sees("#workers", f"evoherd worker --coordinator {coordinator.url}")
-    browser.sees("#experiments", "evoherd run car")
+    browser.sees("#experiments", "evoherd run racer")
 
     # This one's simulations are so slow that it must die with one in hand.
     doomed = evoherd.worker(coordinator, "--slots", 2, "--name", "doomed")

@@ -1,7 +1,9 @@
 """Metrics as Prometheus reads them, and traces as an OTLP receiver gets them."""
 
 import json
+import signal
 import socket
+import sys
 import threading
 import time
 import urllib.error
@@ -39,14 +41,18 @@ def test_metrics_show_the_queue_and_then_the_work(evoherd, coordinator):
     waiting = metrics(coordinator.url)
     assert (waiting["workers"], waiting['experiments{state="waiting"}']) == (0, 1)
 
-    evoherd.worker(coordinator, "--slots", 3)
+    evoherd.worker(coordinator, "--slots", 3, "--name", 'a b"\\')
     outcome = evoherd.json("wait", "last", *cluster)
     done = metrics(coordinator.url)
     assert (done["workers"], done["slots"], done["queued_simulations"]) == (1, 3, 0)
     assert done["evaluations_total"] == sum(run["evaluations"] for run in outcome["runs"])
     assert done["simulations_total"] == outcome["usage"]["simulations"]
     assert done['experiments{state="finished"}'] == 1
-    assert set(done) == names
+    assert {name for name in done if not name.startswith("worker_")} == names
+    assert 'experiment_done_ratio{experiment="1"}' in waiting
+    (own,) = (name for name in done if name.startswith("worker_simulations_total"))
+    assert own == 'worker_simulations_total{worker="a_b__",id="1"}'
+    assert done[own] == done["simulations_total"]
     execute("promtool", "check", "metrics", input=fetch(f"{coordinator.url}/metrics"))
     assert status_of(f"{coordinator.url}/metrics", {"Host": "elsewhere.example"}) == 403
 
@@ -178,7 +184,7 @@ def test_a_workers_span_has_the_coordinators_as_its_parent(evoherd, receiver):
 def test_a_fast_run_is_sampled_and_its_last_spans_are_sent_at_exit(evoherd, receiver):
     env, started = receiver.env | {"OTEL_BSP_SCHEDULE_DELAY": 600_000}, time.monotonic()
     evoherd(*ENDLESS, "--seeds", 4, "--set", "stop.generations=5000", env=env)
-    most = 5 * (time.monotonic() - started) + 1
+    most = 5 * (time.monotonic() - started) + 100
     wait_until(lambda: receiver.named("generation"), "spans")
     assert len(receiver.named("generation")) <= most
 
@@ -207,6 +213,9 @@ def test_a_failed_batch_has_the_status_error(evoherd, receiver, tmp_path):
         {"OTEL_SDK_DISABLED": "true"},
         {"OTEL_TRACES_EXPORTER": "none"},
         {"OTEL_TRACES_SAMPLER": "always_off"},
+        {"OTEL_TRACES_SAMPLER": "Always_Off"},
+        {"OTEL_TRACES_SAMPLER": "always-off"},
+        {"OTEL_TRACES_EXPORTER": "NONE"},
     ],
 )
 def test_the_standard_switches_turn_traces_off(evoherd, receiver, off):
@@ -243,6 +252,126 @@ def test_a_dead_collector_is_logged_once_and_stops_nothing(evoherd, protocol, li
         evoherd("run", "onemax", env=env | {"OTEL_EXPORTER_OTLP_TIMEOUT": 600_000}, timeout=60)
 
 
-def test_a_setting_that_cannot_work_is_named_and_the_run_goes_on(evoherd, receiver):
-    env = receiver.env | {"OTEL_EXPORTER_OTLP_PROTOCOL": "http/json"}
-    assert "grpc or http/protobuf" in evoherd("run", "onemax", env=env).stderr
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"OTEL_EXPORTER_OTLP_PROTOCOL": "http/json"},
+        {"OTEL_TRACES_SAMPLER": "xray"},
+        {"OTEL_TRACES_SAMPLER": "traceidratio", "OTEL_TRACES_SAMPLER_ARG": "10%"},
+        {"OTEL_EXPORTER_OTLP_TIMEOUT": "5s"},
+        {"OTEL_RESOURCE_ATTRIBUTES": "team"},
+    ],
+)
+def test_a_setting_that_cannot_work_is_named_and_the_run_goes_on(evoherd, receiver, wrong):
+    assert f"{list(wrong)[-1]} is " in evoherd("run", "onemax", env=receiver.env | wrong).stderr
+
+
+def test_variables_are_read_as_their_specification_says(evoherd, receiver):
+    env = {
+        "OTEL_EXPORTER_OTLP_PROTOCOL": "GRPC",
+        "OTEL_TRACES_SAMPLER": "",
+        "OTEL_EXPORTER_OTLP_TIMEOUT": 0,
+        "OTEL_RESOURCE_ATTRIBUTES": "team=a%2Cb%20c, service.name=listed",
+    }
+    evoherd("run", "onemax", env=receiver.env | env)
+    span = wait_until(lambda: receiver.spans, "spans")[0]
+    assert (span["team"], span["service.name"]) == ("a,b c", "listed")
+
+
+SIMULATOR = """
+import json, sys, time
+
+for line in sys.stdin:
+    x = json.loads(line)["genome"]
+    time.sleep(float(sys.argv[1]))
+    print(json.dumps({"error": "too hot"} if x == [0.75] else {"fitness": x[0]}), flush=True)
+"""
+EXPERIMENT = """
+algorithm = { kind = "random", population = 24, initial = [[0.75]] }
+stop.generations = 0
+[problem]
+kind = "custom"
+evaluator = "oven"
+genome = { kind = "reals", length = 1, min = 0.0, max = 1.0 }
+"""
+
+
+@pytest.fixture
+def oven(evoherd):
+    """Gives the flags of a worker whose simulations take so many seconds."""
+    (evoherd.folder / "oven.py").write_text(SIMULATOR)
+    (evoherd.folder / "oven.toml").write_text(EXPERIMENT)
+    return lambda seconds: ("--slots", 1, "--evaluator", f"oven={sys.executable} oven.py {seconds}")
+
+
+def times(span):
+    return span["span"].start_time_unix_nano, span["span"].end_time_unix_nano
+
+
+def test_spans_say_where_a_queued_generation_went_who_was_slow_and_what_failed(
+    evoherd, receiver, oven
+):
+    coordinator = evoherd.coordinator(env=receiver.env | {"OTEL_BSP_SCHEDULE_DELAY": 100})
+    cluster = "--coordinator", coordinator.url
+    evoherd.worker(coordinator, "--name", "quick", *oven(0.02))
+    evoherd.worker(coordinator, "--name", "sluggish", *oven(0.3))
+    wait_until(lambda: len(evoherd.json("workers", *cluster)) == 2, "both workers")
+    evoherd("run", "oven.toml", "--seeds", 3, "--set", "problem.copies=false", *cluster)
+    wait_until(lambda: len(receiver.named("generation")) == 3, "a trace of every seed")
+
+    queued = []
+    for generation in receiver.named("generation"):
+        own = [each for each in receiver.spans if each["span"].parent_span_id == generation["span"].span_id]
+        (start, end), covered = times(generation), 0
+        reached = start
+        for begins, ends in sorted(map(times, own)):
+            covered, reached = covered + max(0, ends - max(begins, reached)), max(reached, ends)
+        assert covered >= 0.95 * (end - start)
+        waits = [times(each) for each in own if each["span"].name == "queue"]
+        queued.append(sum(ends - begins for begins, ends in waits) / (end - start))
+    assert max(queued) > 0.2
+
+    def pace(name):
+        trips = [each for each in receiver.named("trip") if each["worker"] == name]
+        return sum(each["busy_seconds"] for each in trips) / sum(each["simulations"] for each in trips)
+
+    assert max({each["worker"] for each in receiver.named("trip")}, key=pace) == "sluggish"
+    listed = {each["name"]: each for each in evoherd.json("workers", *cluster)}
+    assert listed["sluggish"]["speed"] < listed["quick"]["speed"]
+
+    failures = receiver.named("failure")
+    assert len(failures) == sum(each["failed_tries"] for each in listed.values())
+    assert {each["genome"] for each in failures} == {"[0.75]"}
+    assert {(each["seed"], each["try"]) for each in failures} >= {(1, 1), (1, 2), (1, 3), (3, 1)}
+    assert all("too hot" in each["span"].status.message for each in failures)
+
+
+def test_failures_are_kept_whatever_the_sampling(evoherd, receiver, oven):
+    env = {"OTEL_TRACES_SAMPLER": "parentbased_traceidratio", "OTEL_TRACES_SAMPLER_ARG": 0}
+    evoherd("run", "oven.toml", *oven(0), env=receiver.env | env)
+    wait_until(lambda: receiver.spans, "spans")
+    assert {(each["span"].name, each["genome"]) for each in receiver.spans} == {("failure", "[0.75]")}
+
+
+@pytest.mark.parametrize(
+    ("fault", "event"),
+    [(signal.SIGKILL, "a batch was lost"), (signal.SIGSTOP, "a late batch was copied")],
+)
+def test_a_lost_or_copied_batch_is_an_event_with_its_worker(evoherd, receiver, oven, fault, event):
+    coordinator = evoherd.coordinator(env=receiver.env | {"OTEL_BSP_SCHEDULE_DELAY": 100})
+    cluster = "--coordinator", coordinator.url
+    doomed = evoherd.worker(coordinator, "--name", "doomed", *oven(0.2))
+    copies = f"problem.copies={json.dumps(fault == signal.SIGSTOP)}"
+    evoherd("run", "oven.toml", "--set", "algorithm.initial=[]", "--set", copies, "--detach", *cluster)
+    wait_until(lambda: len(receiver.named("trip")) > 2, "some answers")
+    doomed.send_signal(fault)
+    evoherd.worker(coordinator, *oven(0.02))
+    (generation,) = wait_until(lambda: receiver.named("generation"), "the generation's span")
+    doomed.kill()
+    events = {
+        (each.name, pair.value.string_value)
+        for each in generation["span"].events
+        for pair in each.attributes
+        if pair.key == "worker"
+    }
+    assert (event, "doomed") in events

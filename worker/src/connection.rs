@@ -79,7 +79,8 @@ pub fn run(
 async fn work(settings: Settings, drain: CancellationToken) -> Result<(), WorkerError> {
     let hello = hello(&settings);
     hello.offers().map_err(WorkerError::Settings)?;
-    let slots = Slots::start(settings.slots, &settings.evaluators).map_err(WorkerError::Thread)?;
+    let slots = Slots::start(&hello.name, settings.slots, &settings.evaluators)
+        .map_err(WorkerError::Thread)?;
     let result = reconnect(&settings, hello, &slots, &drain).await;
     slots.stop().await;
     result

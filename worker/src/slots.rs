@@ -57,15 +57,20 @@ impl Slots {
         4 * slots as usize + 16
     }
 
-    pub(crate) fn start(count: u32, evaluators: &Evaluators) -> std::io::Result<Self> {
+    pub(crate) fn start(
+        worker: &str,
+        count: u32,
+        evaluators: &Evaluators,
+    ) -> std::io::Result<Self> {
         let (jobs, queue) = crossbeam_channel::bounded(Self::capacity(count));
         let (alive, ended) = mpsc::channel(1);
         let evaluators = evaluators.for_new_worker();
         for number in 0..count {
             let (queue, alive, runner) =
                 (queue.clone(), alive.clone(), Runner::new(evaluators.clone()));
+            let worker = worker.to_owned();
             std::thread::Builder::new().name(format!("slot-{number}")).spawn(move || {
-                Slot { number, runner, scores: Vec::new() }.serve(&queue);
+                Slot { worker, number, runner, scores: Vec::new() }.serve(&queue);
                 drop(alive);
             })?;
         }
@@ -84,6 +89,7 @@ impl Slots {
 }
 
 struct Slot {
+    worker: String,
     number: u32,
     runner: Runner,
     scores: Vec<Score>,
@@ -121,6 +127,7 @@ impl Slot {
             parent: None,
             "batch",
             otel.kind = "consumer",
+            worker = self.worker,
             slot = i64::from(self.number),
             simulations = (job.batch.genomes.len() / job.definition.stride) as i64,
             waited_seconds = job.arrived.elapsed().as_secs_f64(),

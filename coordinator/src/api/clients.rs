@@ -5,27 +5,22 @@ use std::pin::Pin;
 
 use evoherd_proto::v1::coordinator_service_server::CoordinatorService;
 use evoherd_proto::{experiment_from_wire, v1};
-use evoherd_search::{METHODS, resolve};
 use evoherd_shared::experiment::Source;
 use evoherd_shared::limits;
 use evoherd_shared::status::Steer;
 use evoherd_shared::stop::Totals;
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_stream::{Stream, StreamExt};
 use tonic::{Request, Response, Status};
 
-use super::pieces::stream_results;
+use super::pieces::{stream_results, stream_text};
 use crate::Frontend;
 use crate::engine::{Engine, Refusal};
-use crate::results::{Format, Results, ResultsError, Table};
-use crate::store::Submitted;
+use crate::results::{Format, Results, ResultsError, Rivals, Table};
 
 type Answer<T> = Result<Response<T>, Status>;
 type ResponseStream<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
-
-/// Bounds the submissions that are resolved at once, as a large sweep takes a core and some memory.
-static RESOLVING: Semaphore = Semaphore::const_new(4);
 
 pub(super) struct Clients {
     pub(super) engine: Engine,
@@ -58,6 +53,7 @@ impl CoordinatorService for Clients {
     type ListWorkersStream = ResponseStream<v1::ListWorkersResponse>;
     type ExportStream = ResponseStream<v1::ExportResponse>;
     type ReportStream = ResponseStream<v1::ReportResponse>;
+    type CompareStream = ResponseStream<v1::CompareResponse>;
 
     async fn submit(&self, request: Request<v1::SubmitRequest>) -> Answer<v1::SubmitResponse> {
         let mut request = request.into_inner();
@@ -68,20 +64,8 @@ impl CoordinatorService for Clients {
             )));
         }
         let key = Some(std::mem::take(&mut request.key)).filter(|key| !key.is_empty());
-        let permit = RESOLVING.acquire().await;
-        let prepare = move || {
-            let (source, _permit) = (Source::from(request), permit);
-            resolve(&source, METHODS).map(|plan| Submitted::new(source, &plan))
-        };
-        let resolved = tokio::task::spawn_blocking(prepare)
-            .await
-            .map_err(|error| Status::internal(error.to_string()))?;
-        let submitted = resolved.map_err(|error| {
-            Status::invalid_argument(limits::clip(&error.0, limits::MESSAGE_BYTES))
-        })?;
-        Ok(Response::new(v1::SubmitResponse {
-            progress: Some(self.engine.submit(key, submitted).await?.into()),
-        }))
+        let progress = self.engine.submit(key, Source::from(request)).await?;
+        Ok(Response::new(v1::SubmitResponse { progress: Some(progress.into()) }))
     }
 
     async fn watch(&self, request: Request<v1::WatchRequest>) -> Answer<Self::WatchStream> {
@@ -213,5 +197,18 @@ impl CoordinatorService for Clients {
         };
         let piece = |html| v1::ReportResponse { html };
         self.text(request.get_ref().id, frontend.write_report, piece).await
+    }
+
+    async fn compare(&self, request: Request<v1::CompareRequest>) -> Answer<Self::CompareStream> {
+        let mut experiments = Vec::new();
+        // One too many is enough to be refused.
+        for id in request.into_inner().ids.into_iter().take(limits::COMPARED + 1) {
+            experiments.push(self.engine.saved(experiment_from_wire(id)).await?);
+        }
+        let text = stream_text(&self.engine, move |folder, out| {
+            let rivals = Rivals::read(folder, &experiments)?;
+            Ok(serde_json::to_writer(out, &rivals).map_err(io::Error::from)?)
+        });
+        Ok(Response::new(Box::pin(text.map(|piece| Ok(v1::CompareResponse { json: piece? })))))
     }
 }

@@ -47,6 +47,11 @@ pub(crate) fn acceptor(tls: &Tls) -> Result<TlsAcceptor, String> {
         .ok()
         .filter(|chain| !chain.is_empty())
         .ok_or("--tls-cert holds no PEM certificate")?;
+    if String::from_utf8_lossy(&tls.key).contains("ENCRYPTED") {
+        return Err("--tls-key is encrypted with a passphrase; `openssl pkey -in KEY -out PLAIN` \
+                    writes it without one"
+            .to_owned());
+    }
     let key = PrivateKeyDer::from_pem_slice(&tls.key)
         .map_err(|_| "--tls-key holds no PEM private key")?;
     #[allow(

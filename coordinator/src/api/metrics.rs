@@ -1,4 +1,4 @@
-//! `/metrics`, for Prometheus. No label holds anything of a user's, so the series are always the same.
+//! `/metrics`, for Prometheus. A scrape has a bounded number of series, however large the cluster.
 
 use std::fmt;
 
@@ -6,6 +6,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use evoherd_shared::status::WorkerStatus;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, HOST, WWW_AUTHENTICATE};
 use http::{HeaderMap, StatusCode, Uri};
 use prometheus_client::collector::Collector;
@@ -16,6 +17,7 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 
 use super::access::Access;
+use super::member_metrics::Members;
 use crate::engine::{Cluster, Engine};
 
 pub(super) fn router(engine: Engine, access: Access) -> Router {
@@ -37,7 +39,7 @@ async fn scrape(
         let advice = "this host name is not allowed; give it to --allow-host, or set a token\n";
         return (StatusCode::FORBIDDEN, advice).into_response();
     }
-    match engine.cluster().await.map(write) {
+    match tokio::try_join!(engine.cluster(), engine.workers()).map(write) {
         Ok(Ok(page)) => {
             ([(CONTENT_TYPE, prometheus_text::CONTENT_TYPE), (CACHE_CONTROL, "no-store")], page)
                 .into_response()
@@ -47,9 +49,11 @@ async fn scrape(
     }
 }
 
-fn write(cluster: Cluster) -> Result<String, fmt::Error> {
+fn write((cluster, workers): (Cluster, Vec<WorkerStatus>)) -> Result<String, fmt::Error> {
     let (mut registry, mut page) = (Registry::with_prefix("evoherd"), String::new());
+    let members = Members::new(cluster.active.clone(), workers);
     registry.register_collector(Box::new(cluster));
+    registry.register_collector(Box::new(members));
     // Every scraper reads this format, and `promtool` finds fault with OpenMetrics.
     prometheus_text::encode(&mut page, &registry).map(|()| page)
 }

@@ -3,6 +3,7 @@
 pub(crate) mod access;
 mod clients;
 pub(crate) mod listener;
+mod member_metrics;
 mod metrics;
 pub(crate) mod pieces;
 pub(crate) mod server;

@@ -4,7 +4,7 @@
 //! grow. So it is made as fast as it can be, and waits for its reader in a spool.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -58,6 +58,14 @@ pub fn stream_results(
     progress: Progress,
     write: impl FnOnce(&Results, &mut dyn io::Write) -> Result<(), ResultsError> + Send + 'static,
 ) -> Pieces {
+    stream_text(engine, move |folder, out| write(&Results::open(folder, progress)?, out))
+}
+
+/// The same for any text that is made from the data folder.
+pub(super) fn stream_text(
+    engine: &Engine,
+    write: impl FnOnce(&Path, &mut dyn io::Write) -> Result<(), ResultsError> + Send + 'static,
+) -> Pieces {
     let folder = engine.folder().to_owned();
     let growth = engine.store_limit().map_or(LOG_GROWTH, |limit| LOG_GROWTH.min(limit / 4));
     let (watched, mut shortest) = (folder.clone(), u64::MAX);
@@ -68,7 +76,7 @@ pub fn stream_results(
     };
     let folders = vec![std::env::temp_dir(), folder.clone()];
     let backlog = Backlog { folders, room: &SPOOLS, pieces: PIECES_WAITING };
-    stream(backlog, has_log_grown, move |out| write(&Results::open(&folder, progress)?, out))
+    stream(backlog, has_log_grown, move |out| write(&folder, out))
 }
 
 /// Where pieces may wait, and how many.

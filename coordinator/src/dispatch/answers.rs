@@ -6,7 +6,12 @@ use super::blame::FailedTry;
 use super::copies::WASTED_SHARE;
 use super::pace::Timed;
 use super::worker::Lease;
-use super::{Accepted, Answer, BatchId, Dispatcher, Scored, Span, Time, WorkerId, WrongSize};
+use super::{
+    Accepted, Answer, BatchId, Dispatcher, FailedJob, Scored, Span, Time, WorkerId, WrongSize,
+};
+
+/// How many of one batch's failures come with their genomes.
+const FAILED_JOBS_SHOWN: usize = 64;
 
 impl Dispatcher {
     /// Gives nothing for an answer that is late, repeated or no longer wanted, or that is to a batch
@@ -38,6 +43,7 @@ impl Dispatcher {
         }
         self.measure(id, &lease, answer, now);
         let (is_witness, sent_at) = (lease.witness.is_some(), lease.sent_at);
+        let failed = if is_witness { Vec::new() } else { self.failed_jobs(&lease, answer) };
         let scored = if let Some(request) = lease.witness.take() {
             self.judge_witness((id, lane, batch), *request, answer, now);
             Vec::new()
@@ -47,7 +53,27 @@ impl Dispatcher {
         };
         self.settle_race(&lease, scored.iter().map(|each| each.span.count).sum(), now);
         self.watch_for_audit(id, lane);
-        Ok(Some(Accepted { lane, scored, sent_at, is_witness, has_twin: lease.twin.is_some() }))
+        let has_twin = lease.twin.is_some();
+        Ok(Some(Accepted { lane, scored, sent_at, is_witness, has_twin, failed }))
+    }
+
+    /// How many times as long as is usual a worker takes with an experiment, once that is known.
+    pub(crate) fn slowness(&self, worker: WorkerId, experiment: u64) -> Option<f64> {
+        let paces = &self.shares.get(&experiment)?.paces;
+        paces.get(worker).filter(|pace| pace.answers > 0).map(|_| paces.slowness(worker))
+    }
+
+    /// They are read before they are judged, which may close their tickets.
+    fn failed_jobs(&self, lease: &Lease, answer: &Answer) -> Vec<FailedJob> {
+        let failures = answer.failures.iter().take(FAILED_JOBS_SHOWN).enumerate();
+        let failed = failures.filter_map(|(place, failure)| {
+            let job = job_at(&lease.spans, failure.position as usize);
+            let ticket = &self.tickets.get(job.ticket)?.ticket;
+            let earlier = self.lanes[&lease.lane].trials.get(&job).map_or(0, |own| own.failures);
+            let (genome, seed) = (ticket.genome(job.index).to_vec(), ticket.seed(job.index));
+            Some(FailedJob { ticket: job.ticket, genome, seed, tries: earlier + 1, place })
+        });
+        failed.collect()
     }
 
     fn measure(&mut self, id: WorkerId, lease: &Lease, answer: &Answer, now: Time) {

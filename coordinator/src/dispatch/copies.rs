@@ -168,6 +168,6 @@ impl Dispatcher {
                 .filter(|lease| lease.batch == own)
                 .for_each(|own| own.twin = Some(twin));
         }
-        self.commands.push(Command::Copied { worker: holder, lane: lane_id, count });
+        self.commands.push(Command::Copied { worker: holder, batch, lane: lane_id, count });
     }
 }

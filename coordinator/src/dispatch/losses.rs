@@ -23,8 +23,8 @@ impl Dispatcher {
         // Our own simulations take no worker down.
         let blamed = started && lane.is_custom();
         if lease.witness.is_none() && !lease.is_beaten {
-            let (lane, count, sent_at) = (lease.lane, lease.count, lease.sent_at);
-            self.commands.push(Command::Lost { worker, lane, count, sent_at });
+            let Lease { batch, lane, count, sent_at, .. } = lease;
+            self.commands.push(Command::Lost { worker, batch, lane, count, sent_at });
         }
         self.requeue(lease, blamed);
     }

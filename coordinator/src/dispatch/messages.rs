@@ -5,7 +5,7 @@ use std::time::Duration;
 use evoherd_shared::experiment::Need;
 use evoherd_shared::scores::{Columns, ScoreTable};
 
-use super::{BatchId, Job, LaneId, Offer, Packed, Span, Time, Witness, WorkerId};
+use super::{BatchId, Job, LaneId, Offer, Packed, Span, TicketId, Time, Witness, WorkerId};
 
 /// Names a problem of an experiment across restarts of the coordinator.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -85,6 +85,19 @@ pub(crate) struct Accepted {
     pub(crate) is_witness: bool,
     /// Whether another worker was given the same jobs.
     pub(crate) has_twin: bool,
+    /// The first of the jobs that it has failed.
+    pub(crate) failed: Vec<FailedJob>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct FailedJob {
+    pub(crate) ticket: TicketId,
+    pub(crate) genome: Vec<u8>,
+    pub(crate) seed: u32,
+    /// How often it has failed, less the failures that were found to be a machine's.
+    pub(crate) tries: u32,
+    /// Its place among the answer's failures.
+    pub(crate) place: usize,
 }
 
 /// Jobs whose scores are consecutive rows of an answer.
@@ -143,12 +156,14 @@ pub(crate) enum Command {
     /// Simulations that are late on this worker were sent to another too.
     Copied {
         worker: WorkerId,
+        batch: BatchId,
         lane: LaneId,
         count: u32,
     },
     /// A batch was lost, and queued again.
     Lost {
         worker: WorkerId,
+        batch: BatchId,
         lane: LaneId,
         count: u32,
         sent_at: Time,

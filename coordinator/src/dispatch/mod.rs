@@ -39,7 +39,8 @@ use slotmap::SlotMap;
 pub(crate) use capacity::{Capacity, Offer};
 pub(crate) use evidence::Witness;
 pub(crate) use messages::{
-    Accepted, Answer, Command, Failure, Greeting, Held, LaneSetup, ProblemKey, Scored, WrongSize,
+    Accepted, Answer, Command, FailedJob, Failure, Greeting, Held, LaneSetup, ProblemKey, Scored,
+    WrongSize,
 };
 pub(crate) use span::{Job, Span};
 pub(crate) use ticket::{Packed, Ticket, TicketId};

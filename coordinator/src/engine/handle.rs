@@ -5,8 +5,11 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
+use evoherd_search::{METHODS, resolve};
+use evoherd_shared::experiment::Source;
+use evoherd_shared::limits::{MESSAGE_BYTES, clip};
 use evoherd_shared::status::{ExperimentRef, Progress, Steer, WorkerStatus};
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::effects::{CallId, Event, Request, Submission};
@@ -16,6 +19,8 @@ use crate::store::{StoreError, Submitted};
 use crate::{Mode, Settings};
 
 const TICK: Duration = Duration::from_millis(100);
+/// Bounds the submissions that are resolved at once, as a large sweep takes a core and some memory.
+static RESOLVING: Semaphore = Semaphore::const_new(4);
 
 /// A handle to the engine's thread.
 #[derive(Clone)]
@@ -24,6 +29,8 @@ pub struct Engine {
     folder: Arc<PathBuf>,
     mode: Mode,
     store_limit: Option<u64>,
+    trace_viewer: Option<Arc<str>>,
+    client_command: Option<Arc<str>>,
 }
 
 /// Dropping it saves everything and ends the thread.
@@ -53,6 +60,8 @@ impl Engine {
             folder,
             mode: settings.mode,
             store_limit: settings.store_limit,
+            trace_viewer: settings.trace_viewer.as_deref().map(Arc::from),
+            client_command: settings.client_command.as_deref().map(Arc::from),
         };
         Ok((engine, EngineThread { stop, inputs, thread: Some(thread) }))
     }
@@ -76,12 +85,27 @@ impl Engine {
         self.mode
     }
 
+    /// The address of a viewer of this coordinator's traces, if it was told one.
+    pub fn trace_viewer(&self) -> Option<&str> {
+        self.trace_viewer.as_deref()
+    }
+
+    /// As [`Settings::client_command`].
+    pub fn client_command(&self) -> Option<&str> {
+        self.client_command.as_deref()
+    }
+
     /// A `key` that was used before gives that experiment instead.
-    pub(crate) async fn submit(
-        &self,
-        key: Option<String>,
-        submitted: Submitted,
-    ) -> Result<Progress, Refusal> {
+    pub async fn submit(&self, key: Option<String>, source: Source) -> Result<Progress, Refusal> {
+        let permit = RESOLVING.acquire().await;
+        let prepare = move || {
+            let _permit = permit;
+            resolve(&source, METHODS).map(|plan| Submitted::new(source, &plan))
+        };
+        let resolved = tokio::task::spawn_blocking(prepare).await;
+        let submitted = resolved
+            .map_err(|error| Refusal::Store(error.to_string()))?
+            .map_err(|error| Refusal::Invalid(clip(&error.0, MESSAGE_BYTES).to_owned()))?;
         let created = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs());
         let submission = Box::new(Submission { key, submitted, created });
         self.ask(move |call| Event::Submitted(call, submission)).await

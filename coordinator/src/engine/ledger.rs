@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use evoherd_shared::status::{Progress, State, Usage};
 
+use super::Totals;
 use super::runs::Step;
 use super::time_limit::{Allowance, TimeLimit};
-use super::{Totals, causes};
+use crate::causes;
 use crate::dispatch::Time;
 use crate::store::{RunKey, RunRecord};
 

@@ -7,7 +7,6 @@
 mod admission;
 mod built_problem;
 mod catalogue;
-mod causes;
 mod chores;
 mod effects;
 mod fleet;
@@ -30,7 +29,7 @@ pub use fleet::{Bar, BarKind, Timeline, TimelineWorker};
 pub use handle::Engine;
 pub(crate) use handle::EngineThread;
 pub(crate) use threads::{Stream, StreamId};
-pub use views::{Cluster, Totals};
+pub use views::{ActiveExperiment, Cluster, Totals};
 
 use crate::store::StoreError;
 use limits::Limits;

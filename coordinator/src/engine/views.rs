@@ -21,7 +21,20 @@ pub struct Cluster {
     pub waiting_runs: u64,
     /// How many are in each state.
     pub experiments: Vec<(State, u64)>,
+    /// The oldest of the experiments that are waiting or running.
+    pub active: Vec<ActiveExperiment>,
     pub totals: Totals,
+}
+
+/// Counts since an experiment was submitted.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct ActiveExperiment {
+    pub id: u64,
+    /// The share of its budget that is done.
+    pub done: f64,
+    pub evaluations: u64,
+    pub failures: u64,
+    pub slot_seconds: f64,
 }
 
 /// Counts since the coordinator started, which only rise.

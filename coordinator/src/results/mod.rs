@@ -5,11 +5,14 @@
 
 mod compare;
 mod export;
+mod failures;
 mod generations;
+mod genes;
 mod inputs;
 mod memory;
 mod quality;
 mod revision;
+mod rivals;
 mod runs;
 mod solutions;
 mod standings;
@@ -25,7 +28,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use evoherd_shared::experiment::{Plan, Variant};
+use evoherd_shared::experiment::{Plan, Source, Variant};
 use evoherd_shared::files::Files;
 use evoherd_shared::outcome::{self, Champion, Failure, Outcome};
 use evoherd_shared::problems::{self, Problem};
@@ -33,12 +36,15 @@ use evoherd_shared::status::Progress;
 
 pub use evoherd_search::{Generation, Grade};
 pub use export::{Format, Table};
+pub use failures::FailureGroup;
 pub use generations::Population;
+pub use genes::{GenePoint, GeneStudy, MethodFigure};
+pub use rivals::{Entrant, Rivals};
 pub use solutions::HandedIn;
-pub use views::{RunChampion, RunDetails, RunId, TimeSpent};
+pub use views::{BestRun, RunChampion, RunDetails, RunId, TimeSpent};
 pub use yardstick::QualityPoint;
 
-pub use crate::statistics::quartiles;
+pub use crate::statistics::{Importance, quartiles};
 
 use crate::store::{Reader, RunKey, StoreError};
 use runs::StreamedRuns;
@@ -93,6 +99,11 @@ impl Results {
 
     pub fn progress(&self) -> &Progress {
         &self.progress
+    }
+
+    /// The text, the overrides and the files that were submitted.
+    pub fn source(&self) -> Result<Source, ResultsError> {
+        self.reader.source(self.progress.id)?.ok_or_else(|| self.lacks("text"))
     }
 
     /// The problem that a run is scored on.

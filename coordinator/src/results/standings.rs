@@ -19,6 +19,8 @@ pub(super) struct Standings<'a> {
     pub(super) failed: Vec<u64>,
     /// The best run of the first problem, by its index.
     pub(super) champion: Option<(usize, Best)>,
+    /// The best run of each problem, by its index, and its quality.
+    pub(super) leaders: Vec<Option<(usize, Quality)>>,
     pub(super) doubts: Doubts,
     /// For each problem, whether all its variants have one target, and so race to it.
     pub(super) races: Vec<bool>,
@@ -40,19 +42,25 @@ pub(super) struct Finish {
 }
 
 impl<'a> Standings<'a> {
-    pub(super) fn read(results: &'a Results) -> Result<Self, ResultsError> {
-        let plan = &results.plan;
-        let mut standings = Self {
+    /// Those of a plan in which no run has begun.
+    pub(super) fn empty(plan: &Plan, yardsticks: &'a [Option<Yardstick>]) -> Self {
+        Self {
             seeds: plan.seeds.len(),
             finishes: vec![None; plan.runs()],
             failed: vec![0; plan.variants.len()],
             champion: None,
+            leaders: vec![None; plan.problems.len()],
             doubts: Doubts::default(),
             races: variants_by_problem(plan).iter().map(|own| share_a_target(plan, own)).collect(),
             has_solution: vec![false; plan.problems.len()],
-            yardsticks: results.yardsticks()?,
-        };
-        let mut champions_claim = None;
+            yardsticks,
+        }
+    }
+
+    pub(super) fn read(results: &'a Results) -> Result<Self, ResultsError> {
+        let plan = &results.plan;
+        let mut standings = Self::empty(plan, results.yardsticks()?);
+        let mut claims = vec![None; plan.problems.len()];
         results.reader.each_run(results.progress.id, |key, record| {
             let Some(index) = results.index_of(key) else { return };
             let variant = key.variant as usize;
@@ -83,14 +91,38 @@ impl<'a> Standings<'a> {
             }
             // A noisy score that has not been retested may be luck, so it ranks below any that has
             // passed its retest.
-            let Some(best) = tally.best.filter(|_| problem == 0) else { return };
+            let Some(best) = tally.best else { return };
             let Quality { shortfall, merit, violation, .. } = quality;
             let claim = Some((-shortfall, -violation, best.retested.is_some(), merit));
-            if claim > champions_claim {
-                (champions_claim, standings.champion) = (claim, Some((index, best)));
+            if claim > claims[problem] {
+                (claims[problem], standings.leaders[problem]) = (claim, Some((index, quality)));
+                if problem == 0 {
+                    standings.champion = Some((index, best));
+                }
             }
         })?;
         Ok(standings)
+    }
+
+    /// Takes in the runs of another plan of one problem, whose variants this has from `first` on.
+    pub(super) fn adopt(
+        &mut self,
+        (other, theirs): (&Standings<'_>, &Plan),
+        (ours, first): (&Plan, usize),
+    ) {
+        self.has_solution[0] |= other.has_solution[0];
+        for variant in 0..theirs.variants.len() {
+            self.failed[first + variant] = other.failed[variant];
+            for (seed, finish) in theirs.seeds.iter().zip(other.of(variant)) {
+                // The experiment may have been given more seeds since they were counted.
+                let (Ok(place), Some(mut finish)) = (ours.seeds.binary_search(seed), *finish)
+                else {
+                    continue;
+                };
+                finish.quality.race = finish.evaluations_to_target.filter(|_| self.races[0]);
+                self.finishes[(first + variant) * self.seeds + place] = Some(finish);
+            }
+        }
     }
 
     /// What the runs of a problem are compared by.

@@ -2,6 +2,8 @@
 
 use evoherd_shared::status::State;
 
+use super::quality::Quality;
+use super::standings::Standings;
 use super::{Results, ResultsError};
 use crate::store::RunKey;
 
@@ -55,7 +57,30 @@ pub struct TimeSpent {
     pub store: f64,
 }
 
+/// The best run of one problem so far.
+#[derive(Clone, Copy, Debug)]
+pub struct BestRun {
+    pub run: RunId,
+    /// Its fitness, hypervolume or QD score, unless it has no sound champion.
+    pub quality: Option<f64>,
+}
+
 impl Results {
+    /// One for each of the plan's problems.
+    pub fn best_runs(&self) -> Result<Vec<Option<BestRun>>, ResultsError> {
+        let (standings, seeds) = (Standings::read(self)?, &self.plan.seeds);
+        let best = |(problem, leader): (usize, &Option<(usize, Quality)>)| {
+            let (index, Quality { shortfall, merit, .. }) = (*leader)?;
+            let run =
+                RunId { variant: (index / seeds.len()) as u32, seed: seeds[index % seeds.len()] };
+            let is_fitness = standings.yardsticks[problem].is_none();
+            let direction = self.plan.problems[problem].direction;
+            let quality = if is_fitness { direction.merit(merit) } else { merit };
+            Some(BestRun { run, quality: (shortfall == 0.0).then_some(quality) })
+        };
+        Ok(standings.leaders.iter().enumerate().map(best).collect())
+    }
+
     pub fn run_details(&self, run: RunId) -> Result<RunDetails, ResultsError> {
         let variant = self.variant_of(run)?;
         let record = self.reader.run(self.progress.id, run.into())?;

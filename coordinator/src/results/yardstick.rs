@@ -1,6 +1,7 @@
 //! The quality of fronts and archives. It is counted from one reference for all runs of a problem,
 //! so that they can be compared.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use evoherd_search::{Coverage, Points, Spread};
@@ -17,6 +18,7 @@ use super::{Results, ResultsError, RunId};
 const MARGIN: f64 = 0.1;
 
 /// How the runs of one problem are measured, if they hand in a front or an archive.
+#[derive(Clone)]
 pub(super) struct Yardstick {
     aim: Aim,
     /// For each objective, turned so that less is better. It is empty until a run has a solution.
@@ -37,7 +39,33 @@ pub struct QualityPoint {
 #[derive(Clone, Default)]
 struct Extent(Vec<[f64; 2]>);
 
+/// For each problem, that of its finished runs and that of the others.
+#[derive(Default)]
+pub(super) struct Extents(BTreeMap<(usize, bool), Extent>);
+
+impl Extents {
+    pub(super) fn merge(&mut self, other: Self) {
+        for (key, extent) in other.0 {
+            self.0.entry(key).or_default().widen(extent.0);
+        }
+    }
+}
+
 impl Yardstick {
+    pub(super) fn of_each_problem(plan: &Plan, extents: &Extents) -> Vec<Option<Self>> {
+        let yardstick = |(index, (aim, problem)): (usize, (Aim, &PlannedProblem))| {
+            let given = directions(problem).zip(&problem.declared.reference);
+            let given = Vec::from_iter(given.map(|(own, value)| -own.merit(*value)));
+            // Runs that are under way give the reference only until one has finished.
+            let found = [true, false].map(|is_finished| extents.0.get(&(index, is_finished)));
+            let found =
+                found.into_iter().flatten().map(|own| own.reference(aim, problem.direction));
+            let reference = [given].into_iter().chain(found).find(|own| !own.is_empty());
+            (aim != Aim::Best).then(|| Self { aim, reference: reference.unwrap_or_default() })
+        };
+        aims(plan).into_iter().zip(&plan.problems).enumerate().map(yardstick).collect()
+    }
+
     pub(super) fn name(&self) -> &'static str {
         if self.aim == Aim::Front { Summary::HYPERVOLUME } else { Summary::QD_SCORE }
     }
@@ -73,7 +101,11 @@ impl Extent {
             Spread::Archive(Coverage { filled: 0, .. }) => return,
             Spread::Archive(own) => vec![[-own.best_merit, -own.worst_merit]],
         };
-        self.0.resize(own.len(), [f64::MAX, f64::MIN]);
+        self.widen(own);
+    }
+
+    fn widen(&mut self, own: Vec<[f64; 2]>) {
+        self.0.resize(own.len().max(self.0.len()), [f64::MAX, f64::MIN]);
         for ([best, worst], [own_best, own_worst]) in self.0.iter_mut().zip(own) {
             (*best, *worst) = (best.min(own_best), worst.max(own_worst));
         }
@@ -149,13 +181,13 @@ impl Results {
         if let Some(all) = self.yardsticks.get() {
             return Ok(all);
         }
-        let (problems, mut aims) = (&self.plan.problems, vec![Aim::Best; self.plan.problems.len()]);
-        for variant in &self.plan.variants {
-            aims[variant.problem] = variant.algorithm.aim(&problems[variant.problem].declared);
-        }
-        // Runs that are under way give the reference only until one has finished.
-        let mut extents = std::collections::HashMap::<_, Extent>::new();
-        if aims.iter().any(|aim| *aim != Aim::Best) {
+        let all = Yardstick::of_each_problem(&self.plan, &self.extents()?);
+        Ok(self.yardsticks.get_or_init(|| all))
+    }
+
+    pub(super) fn extents(&self) -> Result<Extents, ResultsError> {
+        let mut extents = Extents::default();
+        if aims(&self.plan).iter().any(|aim| *aim != Aim::Best) {
             self.reader.each_run(self.progress.id, |key, record| {
                 let (Some(_), Some(spread)) = (self.index_of(key), &record.tally.spread) else {
                     return;
@@ -163,25 +195,20 @@ impl Results {
                 let variant = key.variant as usize;
                 let (problem, state) =
                     (self.plan.variants[variant].problem, self.state_of(variant, &record));
-                extents
-                    .entry((problem, state == State::Finished))
-                    .or_default()
-                    .add(spread, &problems[problem]);
+                let extent = extents.0.entry((problem, state == State::Finished)).or_default();
+                extent.add(spread, &self.plan.problems[problem]);
             })?;
         }
-        let yardstick = |(index, (aim, problem)): (usize, (Aim, &PlannedProblem))| {
-            let given = directions(problem).zip(&problem.declared.reference);
-            let given = Vec::from_iter(given.map(|(own, value)| -own.merit(*value)));
-            let found = [true, false].map(|is_finished| extents.get(&(index, is_finished)));
-            let found =
-                found.into_iter().flatten().map(|own| own.reference(aim, problem.direction));
-            let reference = [given].into_iter().chain(found).find(|own| !own.is_empty());
-            (aim != Aim::Best).then(|| Yardstick { aim, reference: reference.unwrap_or_default() })
-        };
-        Ok(self
-            .yardsticks
-            .get_or_init(|| aims.into_iter().zip(problems).enumerate().map(yardstick).collect()))
+        Ok(extents)
     }
+}
+
+fn aims(plan: &Plan) -> Vec<Aim> {
+    let mut aims = vec![Aim::Best; plan.problems.len()];
+    for variant in &plan.variants {
+        aims[variant.problem] = variant.algorithm.aim(&plan.problems[variant.problem].declared);
+    }
+    aims
 }
 
 /// Says where hypervolumes are not exact.

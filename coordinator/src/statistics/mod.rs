@@ -1,6 +1,8 @@
 //! The statistics of a summary, as pure functions. `docs/statistics.md` says how to read them.
 
+mod forest;
 mod holm;
+mod importance;
 mod quartiles;
 mod ranks;
 mod signed_rank;
@@ -9,6 +11,7 @@ mod tests;
 mod wilson;
 
 pub(crate) use holm::holm;
+pub use importance::Importance;
 pub(crate) use quartiles::censored_quartiles;
 pub use quartiles::quartiles;
 pub(crate) use ranks::ranks;

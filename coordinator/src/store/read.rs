@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use evoherd_search::{Generation, Parts, Population, Solutions};
-use evoherd_shared::experiment::Plan;
+use evoherd_shared::experiment::{Plan, Source};
 use evoherd_shared::files::Files;
 use evoherd_shared::status::Progress;
 use rusqlite::Connection;
@@ -70,6 +70,22 @@ impl Reader {
     pub(crate) fn plan(&self, id: u64) -> Result<Option<Plan>, StoreError> {
         self.confirm(id, Kind::COUNTED.into_iter().filter(|kind| !Kind::BLOCKS.contains(kind)))?;
         self.get(Key::new(Kind::Plan, id), |key, bytes| from_json(key, decode(key, bytes)?))
+    }
+
+    /// What was submitted, with its files.
+    pub(crate) fn source(&self, id: u64) -> Result<Option<Source>, StoreError> {
+        #[derive(serde::Deserialize)]
+        struct Text {
+            label: String,
+            text: String,
+            overrides: Vec<String>,
+        }
+        let read = |key, bytes: &[u8]| from_json(key, decode(key, bytes)?);
+        let Some(Text { label, text, overrides }) = self.get(Key::new(Kind::Source, id), read)?
+        else {
+            return Ok(None);
+        };
+        Ok(Some(Source { label, text, overrides, files: self.files(id)? }))
     }
 
     /// About how long the plan's text is, without reading it.
@@ -208,8 +224,25 @@ impl Reader {
         id: u64,
         most: u32,
     ) -> Result<Vec<(RunKey, FailureRecord)>, StoreError> {
+        self.failures_in(&Scope::Experiment(Kind::Failure, id), most)
+    }
+
+    pub(crate) fn failures_of_run(
+        &self,
+        (id, run): (u64, RunKey),
+        most: u32,
+    ) -> Result<Vec<(RunKey, FailureRecord)>, StoreError> {
+        let generations = 0..=i64::MAX as u64;
+        self.failures_in(&Scope::Numbers(Key::of_run(Kind::Failure, id, run), generations), most)
+    }
+
+    fn failures_in(
+        &self,
+        scope: &Scope,
+        most: u32,
+    ) -> Result<Vec<(RunKey, FailureRecord)>, StoreError> {
         let mut failures = Vec::new();
-        self.scan(&Scope::Experiment(Kind::Failure, id), |key, bytes| {
+        self.scan(scope, |key, bytes| {
             if failures.len() == most as usize {
                 return Ok(ControlFlow::Break(()));
             }

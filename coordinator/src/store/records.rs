@@ -86,7 +86,7 @@ pub(crate) struct PartialScores {
 pub(crate) enum Kept {
     /// All of every generation.
     Lineage,
-    /// A sample of some generations.
+    /// A sample of some generations, for replays and the study of genes.
     Replay,
 }
 
@@ -96,6 +96,8 @@ pub(crate) struct Individuals {
     pub(crate) generation: u64,
     pub(crate) population: Population,
     pub(crate) descent: Vec<Descent>,
+    /// The method's own figures, by name. Only a sample has them.
+    pub(crate) figures: Vec<(String, f64)>,
 }
 
 #[derive(Clone, Debug)]

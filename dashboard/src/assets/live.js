@@ -17,10 +17,9 @@ let cost = 0;
 export function stayLive() {
   timer = setTimeout(update, SHORTEST_WAIT);
   document.addEventListener("visibilitychange", update);
-  document.addEventListener("submit", act);
 }
 
-async function update() {
+export async function update() {
   clearTimeout(timer);
   if (document.hidden) return;
   const turn = ++latest;
@@ -66,20 +65,4 @@ function announce(link, message) {
   document.body.dataset.link = link;
   const notice = document.querySelector("#link-message");
   if (notice.textContent !== message) notice.textContent = message;
-}
-
-/** Pauses, resumes or cancels without leaving the page. */
-async function act(event) {
-  const form = event.target;
-  if (!form.matches(".action")) return;
-  event.preventDefault();
-  form.closest("details")?.removeAttribute("open");
-  const refusal = document.querySelector("#refusal");
-  try {
-    const response = await fetch(form.action, { method: "POST" });
-    refusal.textContent = response.ok ? "" : complaint(response, await response.text());
-  } catch {
-    refusal.textContent = "The coordinator did not answer, so that may not have been done.";
-  }
-  update();
 }

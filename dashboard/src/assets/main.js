@@ -1,9 +1,13 @@
 import { equipCharts } from "./charts.js";
+import { equipForms } from "./forms.js";
+import { equipLegends } from "./legend.js";
 import { stayLive } from "./live.js";
 import { equipPlayers } from "./player.js";
 import { equipSolutions } from "./solutions.js";
 
 equipCharts();
+equipForms();
+equipLegends();
 equipPlayers();
 equipSolutions();
 document.addEventListener("updated", equipPlayers);

@@ -6,6 +6,7 @@ use std::ops::Range;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
+use super::lines::Scale;
 use super::{Area, font, palette};
 use crate::text;
 
@@ -36,6 +37,12 @@ impl Axis {
         Self::around(low, high, true)
     }
 
+    /// As [`Axis::measuring`], on a scale that was chosen. A logarithmic one takes only positive values.
+    pub(super) fn on_scale(values: impl Iterator<Item = f64>, scale: Scale) -> Self {
+        let (low, high) = extent(values);
+        Self::fitted(low, high, scale == Scale::Linear || low <= 0.0)
+    }
+
     /// An axis for scattered values. One value near 0 is usual in a front, so it is logarithmic only
     /// if most values would otherwise be squeezed together.
     pub(super) fn spreading(values: impl Iterator<Item = f64> + Clone) -> Self {
@@ -52,6 +59,10 @@ impl Axis {
 
     fn around(low: f64, high: f64, may_be_logarithmic: bool) -> Self {
         let is_linear = !may_be_logarithmic || low <= 0.0 || high / low < LOGARITHMIC_FROM;
+        Self::fitted(low, high, is_linear)
+    }
+
+    fn fitted(low: f64, high: f64, is_linear: bool) -> Self {
         let unit = is_linear.then(|| unit_for(low, high));
         let mut axis = Self { unit, range: 0.0..1.0, counts: false };
         let (bottom, top) = (axis.place(low), axis.place(high));
@@ -103,8 +114,10 @@ impl Axis {
             text::compact(value)
         } else if self.is_logarithmic() && !(1e-3..1e5).contains(&value) {
             format!("{value:.0e}")
+        } else if self.is_logarithmic() && span > 0.1 {
+            text::significant(value, 3)
         } else {
-            text::significant(value, 11)
+            text::significant(value, if self.is_logarithmic() { 6 } else { 11 })
         }
     }
 }

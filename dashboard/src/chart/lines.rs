@@ -2,6 +2,7 @@
 
 use maud::Markup;
 use plotters::prelude::*;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::axis::{Axis, plot};
@@ -45,12 +46,39 @@ pub(crate) fn skip_start(lines: &mut [Line]) {
     lines.iter_mut().for_each(|line| line.points.retain(|(x, _)| *x >= start));
 }
 
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Scale {
+    Linear,
+    Log,
+}
+
+/// A curve ends where it has no logarithm, and a band that reaches there ends at its curve.
+pub(crate) fn keep_positive(lines: &mut [Line]) {
+    for line in lines {
+        line.points.retain(|(_, ys)| ys[1] > 0.0);
+        for (_, ys) in &mut line.points {
+            *ys = ys.map(|y| if y > 0.0 { y } else { ys[1] });
+        }
+    }
+}
+
 /// Draws the lines, or gives `None` if they have no finite point.
 pub(crate) fn chart(axes: Axes<'_>, lines: &[Line]) -> Option<Markup> {
+    chart_on(None, axes, lines)
+}
+
+/// With no `scale`, the curves decide it. A band that reaches almost to 0 is no reason for logarithms.
+pub(crate) fn chart_on(scale: Option<Scale>, axes: Axes<'_>, lines: &[Line]) -> Option<Markup> {
     let points = || lines.iter().flat_map(Line::finite);
     points().next()?;
     let x = Axis::counting(points().map(|(x, _)| x));
-    let y = Axis::measuring(points().flat_map(|(_, ys)| ys).chain(axes.from_zero.then_some(0.0)));
+    let values = || points().flat_map(|(_, ys)| ys).chain(axes.from_zero.then_some(0.0));
+    let is_steep = Axis::measuring(points().map(|(_, ys)| ys[1])).is_logarithmic();
+    let y = Axis::on_scale(
+        values(),
+        scale.unwrap_or(if is_steep { Scale::Log } else { Scale::Linear }),
+    );
     let mut pixels = 0..0;
     let drawing = draw(axes.height, |area| {
         let mut plot = plot(area, (&x, axes.x), &y)?;
@@ -118,6 +146,16 @@ mod tests {
     fn failed_generations_are_left_out() {
         assert_eq!(svg("a", &[f64::NAN]), None);
         assert!(!svg("a", &[1.0, f64::NAN, 2.0]).unwrap().contains("NaN"));
+    }
+
+    #[test]
+    fn a_curve_makes_the_axis_logarithmic_and_its_band_does_not() {
+        let is_logarithmic = |first: [f64; 3]| {
+            let points = vec![(0.0, first), (1.0, [30.0; 3])];
+            let line = Line { name: String::new(), colour: SERIES[0], points };
+            chart(AXES, &[line]).unwrap().into_string().contains("logarithmic")
+        };
+        assert!(is_logarithmic([1e-6; 3]) && !is_logarithmic([1e-6, 20.0, 25.0]));
     }
 
     #[test]

@@ -2,6 +2,8 @@
 
 pub(super) mod ancestry;
 mod axis;
+pub(super) mod gene;
+pub(super) mod grid;
 pub(super) mod heat;
 pub(super) mod lines;
 pub(super) mod marks;
@@ -60,8 +62,10 @@ pub(super) fn swatch(colour: Colour) -> Markup {
     html! { svg.swatch aria-hidden="true" { rect width="10" height="10" fill=(colour) {} } }
 }
 
-fn legend(keys: &[LegendEntry]) -> Markup {
-    html! { ul.legend { @for (colour, name) in keys { li { (swatch(*colour)) (name) } } } }
+/// The keys of several curves can be pressed, to hide them.
+fn legend(keys: &[LegendEntry], are_curves: bool) -> Markup {
+    let order = (are_curves && keys.len() > 1).then_some(0);
+    html! { ul.legend { @for (colour, name) in keys { li tabindex=[order] { (swatch(*colour)) (name) } } } }
 }
 
 /// What surrounds a drawing.
@@ -97,7 +101,7 @@ impl Frame<'_> {
                 }
                 (PreEscaped(drawing))
             }
-            (legend(self.keys))
+            (legend(self.keys, self.readout.is_some()))
         }
     }
 }

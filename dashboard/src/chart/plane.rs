@@ -40,8 +40,12 @@ impl Plane {
     }
 
     pub(super) fn across(&self, axis: &Axis, title: &str) -> Markup {
-        let ticks = axis.ticks(TICKS);
-        let ticks = spaced(&ticks, (longest(&ticks) + 1) * LETTER, self.width);
+        self.across_ticks(&axis.ticks(TICKS), &format!("{title}{}", scale(axis)))
+    }
+
+    /// Each tick is a share of the width, and its label.
+    pub(super) fn across_ticks(&self, ticks: &[(f64, String)], title: &str) -> Markup {
+        let ticks = spaced(ticks, (longest(ticks) + 1) * LETTER, self.width);
         html! {
             @for (share, label) in ticks {
                 @let x = self.x(*share);
@@ -50,9 +54,7 @@ impl Plane {
                 @let anchor = if *share > 0.95 && label.len() > 4 { "end" } else { "middle" };
                 text x=(x) y=(self.bottom() + LINE - 4) text-anchor=(anchor) { (label) }
             }
-            text x=(self.x(0.5)) y=(self.bottom() + 2 * LINE - 4) text-anchor="middle" fill=(INK) {
-                (title) (scale(axis))
-            }
+            text x=(self.x(0.5)) y=(self.bottom() + 2 * LINE - 4) text-anchor="middle" fill=(INK) { (title) }
         }
     }
 

@@ -80,7 +80,7 @@ pub(crate) fn chart(now: f64, workers: &[TimelineWorker]) -> Markup {
                 }
             }
         }
-        (legend(&keys))
+        (legend(&keys, false))
     }
 }
 

@@ -8,11 +8,12 @@ use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
 use super::quality::{Charts, Curve, aim_of, objective_of};
-use crate::chart::figure;
-use crate::chart::lines::{self, Axes, Line};
+use crate::chart::lines::{self, Axes, Line, Scale};
 use crate::chart::palette::{Colour, SERIES};
+use crate::chart::{figure, swatch};
 use crate::curves::{Curves, is_uneven};
 use crate::growth::Growth;
+use crate::parts::{card, table};
 use crate::text;
 
 pub(crate) const VARIANTS_ON_A_CHART: usize = SERIES.len();
@@ -45,6 +46,8 @@ pub(crate) struct Analysis<'a> {
     x: Option<XAxis>,
     /// Whether the first tenth is left out, where a steep rise would flatten all the rest.
     pub(super) skips_start: bool,
+    /// That of its fitness, if the visitor has chosen one.
+    pub(super) scale: Option<Scale>,
 }
 
 impl<'a> Analysis<'a> {
@@ -63,7 +66,8 @@ impl<'a> Analysis<'a> {
         }
         let read = |&variant| Ok((variant, Curves::read(results, variant, variants.len())?));
         let variants = variants.iter().map(read).collect::<Result<_, ResultsError>>()?;
-        let mut analysis = Self { results, plan, variants, growths, x, skips_start: false };
+        let mut analysis =
+            Self { results, plan, variants, growths, x, skips_start: false, scale: None };
         analysis.x = x.or((!analysis.has_generations()).then_some(XAxis::Evaluations));
         Ok(analysis)
     }
@@ -104,6 +108,57 @@ impl<'a> Analysis<'a> {
             figures.extend([charts.quality(tools.take().unwrap_or_default())?, charts.extent()]);
         }
         Ok(html! { @for figure in figures { (figure) } })
+    }
+
+    /// Whether its fitness may be an error, which is minimised toward 0.
+    pub(super) fn may_be_an_error(&self) -> bool {
+        let is_positive = |curves: &Curves| curves.best_so_far().iter().all(|(_, ys)| ys[1] >= 0.0);
+        self.has_fitness()
+            && self.by_fitness().all(|(variant, curves)| {
+                self.plan.problem_of(*variant).direction == Direction::Minimize
+                    && is_positive(curves)
+            })
+    }
+
+    /// The best fitness so far of each variant that is judged by that.
+    pub(super) fn best_lines(&self) -> Vec<Line> {
+        self.lines(Quantity::Fitness, Curves::best_so_far)
+    }
+
+    /// How the variants of one problem stand at the last point that all have reached.
+    pub(super) fn standings(&self) -> Markup {
+        let mut lines = self.best_lines();
+        lines.retain(|line| !line.points.is_empty());
+        let Some((first, _)) = self.by_fitness().next().filter(|_| lines.len() > 1) else {
+            return html! {};
+        };
+        let ends = lines.iter().filter_map(|line| Some(line.points.last()?.0));
+        let (at, direction) =
+            (ends.fold(f64::INFINITY, f64::min), self.plan.problem_of(*first).direction);
+        let reached = |line: &Line| Some(line.points.iter().rfind(|(x, _)| *x <= at)?.1);
+        let mut rows = Vec::from_iter(lines.iter().filter_map(|line| Some((line, reached(line)?))));
+        rows.sort_by(|(_, a), (_, b)| direction.merit(b[1]).total_cmp(&direction.merit(a[1])));
+        let rows = html! {
+            @for (line, [low, median, high]) in rows {
+                tr {
+                    td.words { (swatch(line.colour)) (line.name) }
+                    td.number { b { (text::figure(median)) } }
+                    td.number { (text::figure(low)) " to " (text::figure(high)) }
+                }
+            }
+        };
+        let when = match self.x {
+            Some(XAxis::Evaluations) => format!("after {}", text::counted(at as u64, "evaluation")),
+            None => format!("in generation {}", text::count(at as u64)),
+        };
+        let note =
+            html! { span.note { (when) ", of the runs that have begun; this is no verdict" } };
+        card(
+            "standings",
+            "Standings",
+            note,
+            table(&["Variant", "#Median so far", "#Quartiles"], rows),
+        )
     }
 
     fn best_so_far(&self, suffix: &str, tools: Markup) -> Markup {
@@ -160,6 +215,28 @@ impl<'a> Analysis<'a> {
         band: impl Fn(&Curves) -> Vec<(u64, [f64; 3])>,
     ) -> Result<Markup, &'static str> {
         let from_zero = quantity == Quantity::Diversity;
+        let (mut lines, scale) = (self.lines(quantity, band), self.scale.filter(|_| !from_zero));
+        if self.skips_start {
+            lines::skip_start(&mut lines);
+        }
+        if scale == Some(Scale::Log) {
+            lines::keep_positive(&mut lines);
+        }
+        let x = if self.x.is_some() { "evaluations" } else { "generation" };
+        let has_runs = self.variants.iter().any(|(_, curves)| curves.runs() > 0);
+        let why_empty = match (has_runs, scale) {
+            (false, _) => NOTHING_YET,
+            (true, Some(Scale::Log)) => "No median is above 0, as a logarithmic scale needs.",
+            (true, _) => TOO_FEW_FEASIBLE,
+        };
+        lines::chart_on(scale, Axes { x, y, from_zero, height }, &lines).ok_or(why_empty)
+    }
+
+    fn lines(
+        &self,
+        quantity: Quantity,
+        band: impl Fn(&Curves) -> Vec<(u64, [f64; 3])>,
+    ) -> Vec<Line> {
         let drawn = self.variants.iter().zip(SERIES).filter(|((variant, _), _)| {
             quantity == Quantity::Diversity || aim_of(self.plan, *variant) == Aim::Best
         });
@@ -175,14 +252,7 @@ impl<'a> Analysis<'a> {
             let points = band(curves).into_iter().map(|(at, ys)| (across(at) as f64, ys)).collect();
             Line { name: text::variant(&variant.values), colour, points }
         });
-        let mut lines = Vec::from_iter(lines);
-        if self.skips_start {
-            lines::skip_start(&mut lines);
-        }
-        let x = if self.x.is_some() { "evaluations" } else { "generation" };
-        let has_runs = self.variants.iter().any(|(_, curves)| curves.runs() > 0);
-        let why_empty = if has_runs { TOO_FEW_FEASIBLE } else { NOTHING_YET };
-        lines::chart(Axes { x, y, from_zero, height }, &lines).ok_or(why_empty)
+        lines.collect()
     }
 
     fn method_of_fitness(&self) -> String {

@@ -7,14 +7,13 @@ use evoherd_coordinator::{Cluster, Timeline};
 use evoherd_shared::status::WorkerStatus;
 use http::{HeaderMap, Uri};
 use maud::{Markup, html};
+use serde::Deserialize;
 
-use super::experiments::{self, View};
-use crate::chart::lines::{self, Axes, Line};
-use crate::chart::palette::SERIES;
+use super::{experiments, history};
 use crate::chart::{figure, timeline};
 use crate::layout::{Page, Section};
 use crate::parts::{Pager, card, empty, error_count, meter, table, tile};
-use crate::samples::Sample;
+use crate::samples::{Period, Sample};
 use crate::{DashboardState, PageError, query, text};
 
 const WORKERS_ON_A_PAGE: usize = 20;
@@ -22,6 +21,15 @@ const EXPERIMENTS_SHOWN: usize = 5;
 const SICKNESSES_SHOWN: usize = 5;
 /// The throughput is the mean of this many samples.
 const RECENT_SAMPLES: usize = 5;
+/// A worker below this share of the usual speed is marked.
+const SLOW: f64 = 0.67;
+
+#[derive(Deserialize)]
+struct View {
+    page: Option<usize>,
+    #[serde(default)]
+    period: Period,
+}
 
 pub(crate) async fn page(
     shared: DashboardState,
@@ -39,9 +47,11 @@ pub(crate) async fn page(
         engine.workers(),
         engine.timeline()
     )?;
-    let samples = dashboard.sampler.samples();
-    let [run, join] =
-        ["run car", "worker"].map(|words| experiments::command(&dashboard, words, &headers, &uri));
+    let [recent, samples] =
+        [Period::Minutes, view.period].map(|own| dashboard.sampler.samples(own));
+    let [run, join] = ["run racer", "worker"]
+        .map(|words| experiments::command(&dashboard, words, &headers, &uri));
+    let shared = dashboard.clone();
     let render = move || {
         let all = html! {
             @if experiments.len() > EXPERIMENTS_SHOWN {
@@ -50,16 +60,16 @@ pub(crate) async fn page(
         };
         experiments.sort_by_key(|each| Reverse((each.state.is_active(), each.id)));
         experiments.truncate(EXPERIMENTS_SHOWN);
-        // A sick worker must not hide on a later page.
-        workers.sort_by_key(|worker| worker.sick.is_empty());
+        // A sick or slow worker must not hide on a later page.
+        workers.sort_by_key(|worker| (worker.sick.is_empty(), !is_slow(worker)));
         let worker_list = worker_list(&workers, view.page, &join);
         Ok(html! {
             h1 { "Cluster" }
-            (tiles(&cluster, &samples))
-            (card("experiments", "Experiments", all, experiments::list(&experiments, &run)))
+            (tiles(&cluster, &recent))
+            (card("experiments", "Experiments", all, experiments::brief_list(&shared, &experiments, &run)))
             @if workers.is_empty() { (&worker_list) }
             (batches(timeline, view.page))
-            (history(cluster.seconds, &samples))
+            (history::charts(cluster.seconds, &samples, view.period))
             @if !workers.is_empty() { (&worker_list) }
         })
     };
@@ -118,36 +128,12 @@ fn batches(Timeline { now, mut rows }: Timeline, page: Option<usize>) -> Markup 
     figure(("timeline", "Timeline"), links, chart, note)
 }
 
-fn history(now: f64, samples: &[Sample]) -> Markup {
-    let line = |name, colour: usize, of: fn(&Sample) -> f64| {
-        Line::plain(
-            name,
-            SERIES[colour],
-            samples.iter().map(|sample| (sample.seconds - now, of(sample))),
-        )
-    };
-    let chart = |id, title, y, lines: &[Line]| {
-        let chart =
-            lines::chart(Axes { x: "seconds from now", y, from_zero: true, height: 380 }, lines);
-        figure((id, title), "", chart.ok_or("The coordinator has only just started."), "")
-    };
-    let throughput = [
-        line("simulations", 2, |sample| sample.simulations),
-        line("evaluations", 0, |sample| sample.evaluations),
-    ];
-    let slots = [
-        line("connected", 9, |sample| sample.slots),
-        line("in use", 0, |sample| sample.busy_slots),
-    ];
-    html! {
-        div.columns #history {
-            (chart("throughput", "Throughput", "each second", &throughput))
-            (chart("slots", "Slots", "slots", &slots))
-        }
-    }
+fn is_slow(worker: &WorkerStatus) -> bool {
+    worker.speed.is_some_and(|speed| speed < SLOW)
 }
 
 fn worker_list(workers: &[WorkerStatus], page: Option<usize>, join: &str) -> Markup {
+    let fastest = workers.iter().filter_map(|worker| worker.speed).fold(1.0, f64::max);
     let pager = Pager::new(page, WORKERS_ON_A_PAGE, workers.len());
     let rows = html! {
         @for worker in &workers[pager.range()] {
@@ -155,6 +141,7 @@ fn worker_list(workers: &[WorkerStatus], page: Option<usize>, join: &str) -> Mar
                 td.words {
                     bdi { (text::line(&worker.name, 80)) }
                     @if worker.draining { " " span.badge.paused { "draining" } }
+                    @if is_slow(worker) { " " span.badge.paused { "slow" } }
                     @if !worker.sick.is_empty() { " " span.badge.failed { "sick" } }
                     @for sickness in worker.sick.iter().take(SICKNESSES_SHOWN) {
                         div.note.bad {
@@ -166,8 +153,13 @@ fn worker_list(workers: &[WorkerStatus], page: Option<usize>, join: &str) -> Mar
                 }
                 td { (worker.address) }
                 td.number { (worker.busy) " / " (worker.slots) }
-                td { (meter(worker.utilisation, "Utilisation")) (text::percent(worker.utilisation)) }
+                td { @match worker.speed {
+                    Some(speed) => { (meter(speed / fastest, "Speed")) (text::significant(speed, 2)) "×" }
+                    None => (text::NONE),
+                } }
+                td.number { (text::percent(worker.utilisation)) }
                 td.number { (text::count(worker.simulations)) }
+                td.number { (error_count(worker.failed_tries)) }
                 td {
                     @if worker.evaluators.is_empty() { (text::NONE) }
                     (text::line(&worker.evaluators.join(", "), 80))
@@ -180,8 +172,10 @@ fn worker_list(workers: &[WorkerStatus], page: Option<usize>, join: &str) -> Mar
         "Worker",
         "Address",
         "#Slots in use",
-        "Utilisation",
+        "Speed of a slot",
+        "#Utilisation",
         "#Simulations",
+        "#Failed tries",
         "Evaluators",
         "Version",
     ];

@@ -1,4 +1,4 @@
-//! The warnings, the champion, the failures and the settings.
+//! The warnings, the champion and the settings.
 
 use evoherd_coordinator::results::{Results, ResultsError, RunId};
 use evoherd_shared::declared::FITNESS;
@@ -8,7 +8,6 @@ use evoherd_shared::problems::Problem;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
-use super::run;
 use crate::chart::palette::SERIES;
 use crate::chart::swatch;
 use crate::parts::{card, facts, table};
@@ -136,43 +135,6 @@ fn readable(mut details: Value) -> Value {
         }
     }
     details
-}
-
-/// Failures with the same message are shown once.
-pub(crate) fn failures(plan: &Plan, outcome: &Outcome, total: u64, has_links: bool) -> Markup {
-    let failures = &outcome.failures;
-    let alike =
-        |index: usize| failures.iter().filter(move |each| each.message == failures[index].message);
-    let is_first = |index: &usize| {
-        alike(*index).next().is_some_and(|first| std::ptr::eq(first, &failures[*index]))
-    };
-    let content = html! {
-        @for index in (0..failures.len()).filter(is_first) {
-            @let (failure, others) = (&failures[index], alike(index).count() - 1);
-            @let key = key_of(plan, failure.run);
-            div.failure {
-                p {
-                    @if has_links { a href=(run::address(outcome.id, key)) { (run_name(plan, key)) } }
-                    @else { (run_name(plan, key)) }
-                    ", generation " (text::count(failure.generation)) ": "
-                    code { (text::genome(&failure.genome, 200)) }
-                    @if others > 0 { span.muted { " and " (others) " more" } }
-                }
-                pre { (failure.message) }
-            }
-        }
-    };
-    let shown = failures.len() as u64;
-    let cut = html! { @if total > shown { span.note { "the first " (shown) " of " (text::count(total)) } } };
-    html! { @if shown > 0 { (card("failures", "Failures", cut, content)) } }
-}
-
-/// The first failed try of each cause. A try may fail through no fault of its genome.
-pub(crate) fn failed_tries(causes: &[String]) -> Markup {
-    let content = html! { @for cause in causes { div.failure { pre { (cause) } } } };
-    let note =
-        html! { span.note { "the first of each cause, whether or not a genome was to blame" } };
-    html! { @if !causes.is_empty() { (card("failed-tries", "Failed tries", note, content)) } }
 }
 
 /// What all variants share, and then what differs among those that are `shown`.

@@ -1,12 +1,10 @@
 //! One experiment: its progress and actions, which are live, and its results, from the store.
 
 use axum::extract::{Path, State};
-use axum::response::Redirect;
 use evoherd_coordinator::results::{Results, ResultsError, RunId};
-use evoherd_shared::experiment::Record;
+use evoherd_shared::experiment::{Plan, Record};
 use evoherd_shared::method::Aim;
-use evoherd_shared::outcome::Outcome;
-use evoherd_shared::status::{self, ExperimentRef, Progress, Steer};
+use evoherd_shared::status::Progress;
 use http::Uri;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
@@ -14,9 +12,10 @@ use serde::{Deserialize, Serialize};
 use super::analysis::{Analysis, SHORT, TALL, VARIANTS_ON_A_CHART, XAxis};
 use super::experiments::{done, time_left};
 use super::quality::{self, aim_of, objective_of};
-use super::{comparison, details, run};
+use super::{actions, comparison, details, failures, genes, run, sweep};
+use crate::chart::lines::Scale;
 use crate::layout::{Page, Section};
-use crate::parts::{Pager, badge, card, error_count, meter, switch, table, tile};
+use crate::parts::{Pager, badge, card, chooser, error_count, meter, switch, table, tile};
 use crate::solutions::{self, Keeper, Recent};
 use crate::{DashboardState, PageError, download, query, renders, replay, text};
 
@@ -30,11 +29,15 @@ struct View {
     x: Option<XAxis>,
     order: Option<Order>,
     late: Option<bool>,
+    scale: Option<Scale>,
+    /// The problem that is shown, counted from 1, or 0 for all.
+    problem: Option<usize>,
 }
 
-#[derive(Clone, Copy, Deserialize, Serialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 enum Order {
+    Swept,
     Best,
 }
 
@@ -57,77 +60,43 @@ pub(crate) async fn page(
         div.heading #heading {
             (heading(&progress))
             div.actions #actions {
-                @if !dashboard.is_read_only() { (actions(&progress)) }
+                @if !dashboard.is_read_only() { (actions::buttons(&progress)) }
+                (dashboard.traces_link(progress.id, None))
                 (downloads(progress.id))
             }
         }
-        (status(&progress))
+        (status(&progress, dashboard.sampler.pace(progress.id)))
         (stored)
     };
     Ok(dashboard.page(Section::Experiments, &progress.name, content))
-}
-
-pub(crate) async fn steer(
-    State(dashboard): DashboardState,
-    Path((id, action)): Path<(String, String)>,
-) -> Result<Redirect, PageError> {
-    let steer = match action.as_str() {
-        "pause" => Steer::Pause,
-        "resume" => Steer::Resume,
-        "cancel" => Steer::Cancel,
-        _ => return Err(PageError::no_page()),
-    };
-    let id = dashboard.progress(&id).await?.id;
-    dashboard.engine.steer(ExperimentRef::Id(id), steer).await?;
-    Ok(Redirect::to(&format!("/experiments/{id}")))
 }
 
 pub(crate) fn heading(progress: &Progress) -> Markup {
     html! { h1 { (progress.name) } (badge(progress.state)) span.muted { "experiment " (progress.id) } }
 }
 
-pub(crate) fn status(progress: &Progress) -> Markup {
+/// `pace` is the share of its budget that it does each second.
+pub(crate) fn status(progress: &Progress, pace: Option<f64>) -> Markup {
     let Progress { usage, failures, evaluations, .. } = *progress;
     let runs = format!("{} / {}", text::count(progress.runs_ended), text::count(progress.runs));
     let compact = |number: u64| text::compact(number as f64);
-    let pace = text::compact(evaluations as f64 / usage.seconds.max(1e-3));
+    let rate = text::compact(evaluations as f64 / usage.seconds.max(1e-3));
     html! {
         @if !progress.message.is_empty() { p.notice #message { (progress.message) } }
         dl.tiles #figures {
             (tile("Progress", text::percent(done(progress)), meter(progress.done, "Progress")))
             (tile("Runs ended", runs, ""))
             @if progress.state.is_active() {
-                (tile("Time left", time_left(progress), format!("after {}", text::duration(usage.seconds))))
+                (tile("Time left", time_left(progress, pace), format!("after {}", text::duration(usage.seconds))))
             } @else {
                 (tile("Time", text::duration(usage.seconds),
                     text::duration(usage.slot_seconds) + " of slot time"))
             }
-            (tile("Evaluations", compact(evaluations), pace + " a second"))
+            (tile("Evaluations", compact(evaluations), rate + " a second"))
             (tile("Simulations", compact(usage.simulations),
                 format!("cache hits: {}, copies: {}", compact(usage.cache_hits), compact(usage.copies))))
             (tile("Failures", error_count(failures),
                 format!("retries: {}, witnesses: {}", text::count(usage.retries), text::count(usage.witnesses))))
-        }
-    }
-}
-
-fn actions(progress: &Progress) -> Markup {
-    let (action, name) = match progress.state {
-        status::State::Paused | status::State::Failed => ("resume", "Resume"),
-        state if state.is_active() => ("pause", "Pause"),
-        _ => return html! {},
-    };
-    let address = |action| format!("/experiments/{}/{action}", progress.id);
-    html! {
-        form.action #steer method="post" action=(address(action)) { button { (name) } }
-        details.menu #cancel hidden[progress.state == status::State::Failed] {
-            summary.button { "Cancel…" }
-            div {
-                p { "Its results so far are kept, but it cannot be resumed." }
-                form.action method="post" action=(address("cancel")) {
-                    button.danger { "Cancel the experiment" }
-                }
-            }
         }
     }
 }
@@ -156,14 +125,26 @@ fn downloads(id: u64) -> Markup {
 
 fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, ResultsError> {
     let (plan, outcome) = (results.plan(), results.overview()?);
-    let mut variants = Vec::from_iter(0..plan.variants.len());
-    if view.order.is_some() {
+    let problem = chosen_problem(plan, view);
+    let is_shown =
+        |variant: &usize| problem.is_none_or(|own| plan.variants[*variant].problem == own);
+    let mut variants = Vec::from_iter((0..plan.variants.len()).filter(is_shown));
+    let heat_map = sweep::heat_map(plan, &outcome, &variants);
+    // The leader must not hide on a later page.
+    let is_best_first =
+        view.order.map_or(variants.len() > VARIANTS_ON_A_CHART, |own| own == Order::Best);
+    if is_best_first {
         comparison::sort_best_first(&mut variants, plan, &outcome);
     }
     let pager = Pager::new(view.variants, VARIANTS_ON_A_CHART, variants.len());
     let shown = &variants[pager.range()];
     let mut analysis = Analysis::read(results, shown, view.x)?;
     analysis.skips_start = view.late == Some(true);
+    analysis.scale = view.scale;
+    let scale = |name, scale| (name, View { scale, ..view }.address(""), view.scale == scale);
+    let scales =
+        [scale("Auto", None), scale("Linear", Some(Scale::Linear)), scale("Log", Some(Scale::Log))];
+    let scales = html! { @if analysis.may_be_an_error() { (switch(&scales)) } };
     let parts = switch(&[
         ("All", View { late: None, ..view }.address(""), !analysis.skips_start),
         ("Late", View { late: Some(true), ..view }.address(""), analysis.skips_start),
@@ -178,8 +159,8 @@ fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, Resu
     let x_axes = html! { @if analysis.has_generations() && analysis.has_fitness() { (x_axes) } };
     let order = |order| View { order, variants: None, ..view }.address("comparison");
     let orders = [
-        ("As swept", order(None), view.order.is_none()),
-        ("Best first", order(Some(Order::Best)), view.order.is_some()),
+        ("As swept", order(Some(Order::Swept)), !is_best_first),
+        ("Best first", order(Some(Order::Best)), is_best_first),
     ];
     let tools = html! { (pages("comparison")) @if variants.len() > 2 { (switch(&orders)) } };
     let runs_of = |variant: usize| {
@@ -188,7 +169,11 @@ fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, Resu
                 .address("runs"),
         )
     };
-    let best = outcome.champion.as_ref().map(|champion| details::key_of(plan, champion.run));
+    let best = match problem {
+        None | Some(0) => outcome.champion.as_ref().map(|own| details::key_of(plan, own.run)),
+        Some(problem) => results.best_runs()?[problem].map(|best| best.run),
+    };
+    let is_one_problem = problem.is_some() || plan.problems.len() == 1;
     let replay = match best {
         Some(run) => replay::player(results, run, &[run, RunId { seed: plan.seeds[0], ..run }])?,
         None => None,
@@ -206,39 +191,64 @@ fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, Resu
     Ok(html! {
         (details::warnings(&outcome.warnings))
         (details::notes(&outcome.notes))
+        (problems(plan, view, problem))
         div.columns #lead {
-            (analysis.progress("", html! { (pages("")) (parts) (x_axes) })?)
+            (analysis.progress("", html! { (pages("")) (parts) (scales) (x_axes) })?)
             @match &early_replay {
                 Some(replay) => (replay),
                 None => (analysis.mean("", TALL)),
             }
         }
         (solutions.transpose()?.unwrap_or_default())
+        @if results.progress().state.is_active() && is_one_problem { (analysis.standings()) }
         (card("comparison", "Comparison", tools, comparison::variants(plan, &outcome, shown, runs_of)))
         (comparison::overall(&outcome))
-        (details::failures(plan, &outcome, results.progress().failures, true))
-        (details::failed_tries(&results.progress().failure_causes))
+        (heat_map)
         div.columns #population {
             @if early_replay.is_some() { (analysis.mean("", SHORT)) }
             (late_replay.unwrap_or_default())
             (analysis.diversity(""))
-            @if is_champion_beside { (champion(results, &outcome)?) }
+            @if is_champion_beside { (champion(results, best)?) }
         }
-        @if !is_champion_beside { (champion(results, &outcome)?) }
+        @if !is_champion_beside { (champion(results, best)?) }
+        (failures::evaluations(results, (None, results.progress().failures), true)?)
+        (failures::tries(&results.progress().failure_causes))
         (runs(results, view, outcome.summary.iter().any(|summary| summary.solvable))?)
         (details::settings(&outcome, shown))
     })
 }
 
-fn champion(results: &Results, outcome: &Outcome) -> Result<Markup, ResultsError> {
-    let Some(champion) = &outcome.champion else { return Ok(html! {}) };
-    let key = details::key_of(results.plan(), champion.run);
+/// Where each problem has several variants, one is shown at a time, since their fitness has no
+/// common scale.
+fn chosen_problem(plan: &Plan, view: View) -> Option<usize> {
+    let count = plan.problems.len();
+    let usual = usize::from(count > 1 && plan.variants.len() > count);
+    view.problem.unwrap_or(usual).min(count).checked_sub(1)
+}
+
+fn problems(plan: &Plan, view: View, chosen: Option<usize>) -> Markup {
+    let names = ["All problems".to_owned()].into_iter().chain(sweep::problem_names(plan));
+    let address = |number| View { problem: Some(number), variants: None, ..view }.address("");
+    let choices = names.enumerate().map(|(number, name)| (name, address(number)));
+    html! {
+        @if plan.problems.len() > 1 {
+            div.heading #problem {
+                h2 { "Problem" }
+                div.actions { (chooser("problems", choices, chosen.map_or(0, |own| own + 1))) }
+            }
+        }
+    }
+}
+
+fn champion(results: &Results, key: Option<RunId>) -> Result<Markup, ResultsError> {
+    let Some(key) = key else { return Ok(html! {}) };
     // Runs are ranked by their fronts or archives, so another may hold a fitter genome.
     let origin = match aim_of(results.plan(), key.variant as usize) {
         Aim::Best => run_link(results, key),
         _ => html! { span.note { "of the best run: " (run_link(results, key)) } },
     };
-    details::champion(results, key, origin)
+    let genes = genes::address(results.progress().id, key.variant as usize);
+    details::champion(results, key, html! { (origin) a.button #genes href=(genes) { "Genes" } })
 }
 
 fn run_link(results: &Results, key: RunId) -> Markup {

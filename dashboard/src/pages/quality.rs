@@ -27,7 +27,7 @@ pub(crate) fn objective_of(plan: &Plan, variants: impl IntoIterator<Item = usize
 }
 
 /// What runs with this aim are compared by, within a sentence and at its start.
-pub(super) fn names(aim: Aim) -> [&'static str; 2] {
+pub(crate) fn names(aim: Aim) -> [&'static str; 2] {
     match aim {
         Aim::Best => [FITNESS, "Fitness"],
         Aim::Front => ["hypervolume", "Hypervolume"],

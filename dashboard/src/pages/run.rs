@@ -1,7 +1,9 @@
 //! One run: its history, its replay, its champion, and where its time went.
 
 use axum::extract::{Path, State};
-use evoherd_coordinator::results::{Generation, Results, ResultsError, RunDetails, RunId};
+use evoherd_coordinator::results::{
+    Generation, MethodFigure, Results, ResultsError, RunDetails, RunId,
+};
 use evoherd_shared::declared::FITNESS;
 use evoherd_shared::experiment::Record;
 use evoherd_shared::method::Aim;
@@ -14,7 +16,7 @@ use serde_json::json;
 
 use super::analysis::{NOTHING_YET, SHORT};
 use super::quality::{self, Charts, Curve, aim_of, objective_of};
-use super::{details, lineage};
+use super::{details, failures, genes, lineage};
 use crate::chart::lines::{self, Axes, Line};
 use crate::chart::palette::SERIES;
 use crate::chart::{figure, waterfall};
@@ -36,7 +38,8 @@ pub(crate) async fn page(
     let run = RunId { variant: number(&variant)?, seed: number(&seed)? };
     let progress = dashboard.progress(&id).await?;
     let shared = dashboard.clone();
-    let render = move |results: &Results| stored(results, &shared.recent, run);
+    let traces = dashboard.traces_link(progress.id, Some(run));
+    let render = move |results: &Results| stored(results, &shared.recent, run, &traces);
     let content = renders::stored(&dashboard, &uri, &progress, render).await?;
     Ok(dashboard.page(
         Section::Experiments,
@@ -45,7 +48,12 @@ pub(crate) async fn page(
     ))
 }
 
-fn stored(results: &Results, recent: &Recent, run: RunId) -> Result<Markup, ResultsError> {
+fn stored(
+    results: &Results,
+    recent: &Recent,
+    run: RunId,
+    traces: &Markup,
+) -> Result<Markup, ResultsError> {
     let (id, plan, outcome) = (results.progress().id, results.plan(), results.run(run)?);
     let RunDetails { generations: scored, champion, time, .. } = results.run_details(run)?;
     let (stop, problem) =
@@ -77,7 +85,7 @@ fn stored(results: &Results, recent: &Recent, run: RunId) -> Result<Markup, Resu
         div.heading #heading {
             h1 { a href={ "/experiments/" (id) } { bdi { (plan.name) } } " / " (details::run_name(plan, run)) }
             (badge(outcome.state))
-            (neighbours(&plan.seeds, id, run))
+            (links(&plan.seeds, id, run, traces))
         }
         @if let Some(message) = &outcome.message { p.notice #message { (message) } }
         (tiles(leading, &outcome, stop.target, is_solvable))
@@ -95,6 +103,8 @@ fn stored(results: &Results, recent: &Recent, run: RunId) -> Result<Markup, Resu
             }
         }
         (details::champion(results, run, html! {})?)
+        (failures::evaluations(results, (Some(run), outcome.failures), false)?)
+        (method(results, run)?)
         div.columns #population {
             (figure(("diversity", "Diversity"), "", diversity(&history), &thinning))
             (figure(("time", "Where a generation's time went"), "", time, time_note))
@@ -110,11 +120,28 @@ fn stored(results: &Results, recent: &Recent, run: RunId) -> Result<Markup, Resu
     })
 }
 
-fn neighbours(seeds: &[u64], id: u64, run: RunId) -> Markup {
+/// A chart of each of the method's own figures.
+fn method(results: &Results, run: RunId) -> Result<Markup, ResultsError> {
+    let kind = &results.plan().variants[run.variant as usize].algorithm.kind;
+    Ok(html! {
+        div.columns #method {
+            @for MethodFigure { name, points } in results.method_figures(run)? {
+                @let points = points.into_iter().map(|(generation, value)| (generation as f64, value));
+                @let axes = Axes { x: "generation", y: &name, from_zero: false, height: 500 };
+                @let chart = lines::chart(axes, &[Line::plain(&name, SERIES[3], points)]).ok_or(NOTHING_YET);
+                (figure((&name.replace(' ', "-"), &format!("{kind}: {name}")), "", chart, ""))
+            }
+        }
+    })
+}
+
+fn links(seeds: &[u64], id: u64, run: RunId, traces: &Markup) -> Markup {
     let place = seeds.partition_point(|seed| *seed < run.seed);
     let (before, after) = (seeds[..place].last(), seeds.get(place + 1));
     html! {
-        nav.actions aria-label="Other seeds" {
+        nav.actions aria-label="Related pages" {
+            a.button #genes href=(genes::address(id, run.variant as usize)) { "Genes" }
+            (traces)
             @if let Some(&seed) = before {
                 a.button href=(address(id, RunId { seed, ..run })) { "← Seed " (seed) }
             }

@@ -123,8 +123,13 @@ pub fn explain(status: &Status) -> String {
 }
 
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| (*error).source())
-        .last()
-        .unwrap_or(error)
-        .to_string()
+    let causes = std::iter::successors(Some(error), |error| (*error).source());
+    let cause = causes.last().unwrap_or(error).to_string();
+    // This is what `openssl req -x509` gives by default, and rustls has no words for it.
+    if cause.contains("CaUsedAsEndEntity") {
+        return "its certificate is marked as an authority's, which no server may use; make it again \
+                with `-addext basicConstraints=CA:FALSE` and a subjectAltName"
+            .to_owned();
+    }
+    cause
 }

@@ -25,6 +25,11 @@ impl Heat {
         self.wanted = if is_greedy { 0.0 } else { first * libm::pow(last / first, done) };
     }
 
+    /// It is 0 while only moves downhill are taken.
+    pub(super) fn temperature(&self) -> f64 {
+        if self.wanted == 0.0 { 0.0 } else { self.temperature }
+    }
+
     /// The largest loss that the next move may have.
     pub(super) fn allowance(&self, generator: &mut Generator) -> f64 {
         if self.wanted == 0.0 { 0.0 } else { -self.temperature * libm::log(1.0 - generator.unit()) }

@@ -175,6 +175,10 @@ impl Strategy for Annealing {
         self.join(rules, gains.map_while(|index| trials[index - first].step.as_ref()), generator);
     }
 
+    fn figures(&self, _: &Rules) -> Vec<(&'static str, f64)> {
+        vec![("temperature", self.heat.temperature())]
+    }
+
     fn bytes(&self) -> usize {
         2 * self.current.genome.len() + self.forecast.bytes() + self.seen.bytes()
     }

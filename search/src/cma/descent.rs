@@ -85,6 +85,13 @@ impl Descent {
         self.rates.weights.len()
     }
 
+    /// The geometric mean of its deviations, as a share of a gene's range.
+    pub(super) fn step_size(&self) -> f64 {
+        let deviations = &self.gaussian.frame.deviations;
+        let logarithms = deviations.iter().map(|deviation| libm::log(deviation.abs()));
+        libm::exp(logarithms.sum::<f64>() / deviations.len() as f64)
+    }
+
     /// Changes the size of the generations from the next on.
     pub(super) fn resize(&mut self, rules: &Rules, size: usize) {
         self.rates = Rates::new(rules.layout.numbers(), size, rules.is_noisy);

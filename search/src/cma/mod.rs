@@ -64,6 +64,8 @@ struct Cma {
     spent: Spent,
     /// How many large descents have begun.
     large: u32,
+    /// How many descents have begun after the first.
+    restarts: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -168,6 +170,7 @@ impl Strategy for Cma {
             scanned: None,
             spent: Spent { small: ranking.len() as u64, ..Spent::default() },
             large: 0,
+            restarts: 0,
         }
     }
 
@@ -192,6 +195,7 @@ impl Strategy for Cma {
             }
             if genomes.is_empty() {
                 self.stage = self.next_stage(rules, generator);
+                self.restarts += u32::from(!matches!(self.stage, Stage::Scan(_)));
                 self.rival = self.best_grade.merit().map(|merit| -merit);
             }
         }
@@ -224,6 +228,17 @@ impl Strategy for Cma {
         if has_gained {
             descent.note_gain();
         }
+    }
+
+    fn figures(&self, _: &Rules) -> Vec<(&'static str, f64)> {
+        let mut figures = match &self.stage {
+            Stage::Small(descent) | Stage::Large(descent) => {
+                vec![("step size", descent.step_size()), ("samples", descent.size() as f64)]
+            }
+            Stage::Scan(_) => Vec::new(),
+        };
+        figures.push(("restarts", self.restarts.into()));
+        figures
     }
 
     fn bytes(&self) -> usize {

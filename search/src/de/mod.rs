@@ -152,6 +152,10 @@ impl Strategy for Evolution {
         self.shrink(rules, generator);
     }
 
+    fn figures(&self, _: &Rules) -> Vec<(&'static str, f64)> {
+        vec![("members", self.members.len() as f64)]
+    }
+
     fn bytes(&self) -> usize {
         let of_one = |own: &Member| {
             size_of::<Member>() + 8 * (own.point.shares.len() + own.point.labels.len())

@@ -153,6 +153,10 @@ impl Strategy for Climber {
         }
     }
 
+    fn figures(&self, rules: &Rules) -> Vec<(&'static str, f64)> {
+        vec![("step size", rules.step_size * self.pace(rules).sqrt())]
+    }
+
     fn bytes(&self) -> usize {
         2 * size_of_val(&self.centre[..])
     }

@@ -133,6 +133,11 @@ impl Run {
         &self.descent
     }
 
+    /// As [`Search::figures`].
+    pub fn figures(&self) -> Vec<(&'static str, f64)> {
+        self.search.figures()
+    }
+
     /// How many genomes the next generation has.
     pub fn next_size(&self) -> usize {
         if self.flight.is_some() {

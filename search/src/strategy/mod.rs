@@ -43,6 +43,11 @@ pub(crate) trait Strategy: Serialize + DeserializeOwned + Send + 'static {
 
     /// About how much memory it takes.
     fn bytes(&self) -> usize;
+
+    /// As [`Search::figures`].
+    fn figures(&self, _rules: &Self::Rules) -> Vec<(&'static str, f64)> {
+        Vec::new()
+    }
 }
 
 pub(crate) fn prepare<S: Strategy>(setup: Arc<Setup>) -> Result<Starter, String> {
@@ -176,5 +181,9 @@ impl<S: Strategy> Search for Driver<S> {
 
     fn bytes(&self) -> usize {
         self.state.as_ref().map_or(0, |state| state.strategy.bytes() + state.proposed.len())
+    }
+
+    fn figures(&self) -> Vec<(&'static str, f64)> {
+        self.state.iter().flat_map(|state| state.strategy.figures(&self.rules)).collect()
     }
 }

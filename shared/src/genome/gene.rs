@@ -162,7 +162,7 @@ impl Gene {
         }
     }
 
-    pub(super) fn write(&self, cell: Cell) -> Value {
+    pub fn write(&self, cell: Cell) -> Value {
         let integer = i64::from_le_bytes(cell);
         match self {
             Self::Integer { .. } => integer.into(),

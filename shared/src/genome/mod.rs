@@ -16,7 +16,7 @@ pub use name::{GeneColumn, Name};
 pub use paste::{Gatherer, read_literal};
 pub use view::Genome;
 
-use crate::limits::clip;
+use crate::limits::{STUDIED_GENES, clip};
 use crate::random::Generator;
 
 /// The bytes of one place in a permutation.
@@ -51,6 +51,11 @@ impl Space {
             Self::Genes { genes, .. } => genes.len() * GENE_BYTES,
             Self::Permutation { length } => length * PLACE_BYTES,
         }
+    }
+
+    /// Whether it has few enough genes to look at each. A permutation's places mean nothing alone.
+    pub fn can_be_studied(&self) -> bool {
+        !matches!(self, Self::Permutation { .. }) && self.length() <= STUDIED_GENES
     }
 
     /// Overwrites `genome` with a uniformly random one.

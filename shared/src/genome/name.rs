@@ -71,7 +71,7 @@ impl Space {
     }
 
     /// What a message calls the gene at `index`.
-    pub(super) fn gene_name(&self, index: usize) -> String {
+    pub fn gene_name(&self, index: usize) -> String {
         match self.spans().find(|(_, span)| span.contains(&index)) {
             Some((Name { text, length: None }, _)) => text.clone(),
             Some((Name { text, .. }, span)) => format!("{text}.{}", index - span.start),

@@ -8,6 +8,7 @@ use super::{Context, Exit};
 use crate::Error;
 
 mod cancel;
+mod compare;
 mod coordinator;
 mod dashboard;
 mod delete;
@@ -45,6 +46,7 @@ pub(super) enum Command {
     Extend(extend::Extend),
     Cancel(cancel::Cancel),
     Delete(delete::Delete),
+    Compare(compare::Compare),
     Export(export::Export),
     Report(report::Report),
     Dashboard(dashboard::Dashboard),
@@ -86,6 +88,7 @@ impl Command {
             Self::Extend(command) => command.execute(context).await,
             Self::Cancel(command) => command.execute(context).await,
             Self::Delete(command) => command.execute(context).await,
+            Self::Compare(command) => command.execute(context).await,
             Self::Export(command) => command.execute(context).await,
             Self::Report(command) => command.execute(context).await,
             Self::Dashboard(command) => command.execute(context).await,

@@ -47,6 +47,10 @@ fn describe(workers: &[WorkerStatus]) -> String {
         .right("busy", |each| format!("{}/{}", each.busy, each.slots))
         .right("simulations", |each| count(each.simulations))
         .right("use", |each| percent(each.utilisation))
+        .right("speed", |each| each.speed.map(|speed| format!("{speed:.2}x")).unwrap_or_default())
+        .right("failed", |each| {
+            if each.failed_tries > 0 { count(each.failed_tries) } else { String::new() }
+        })
         .left("evaluators", |each| each.evaluators.join(", "))
         .left("state", |each| {
             let states =

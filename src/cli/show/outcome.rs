@@ -18,7 +18,7 @@ const LABEL_WIDTH: usize = 200;
 pub(in crate::cli) fn describe(outcome: &Outcome, causes: &[String], export: &str) -> String {
     let figures = match &outcome.runs[..] {
         [run] => only_run(run, outcome.summary.first()),
-        _ => summary::variants(outcome, export),
+        _ => summary::variants(outcome, &format!("{export} --table summary")),
     };
     let parts = [
         heading(outcome),
@@ -34,6 +34,13 @@ pub(in crate::cli) fn describe(outcome: &Outcome, causes: &[String], export: &st
         Vec::from_iter(outcome.warnings.iter().map(|text| remarks::warning(text))).join("\n"),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+pub(in crate::cli) fn describe_comparison(compared: &Outcome) -> String {
+    let table = Some(summary::variants(compared, "--json")).filter(|table| !table.is_empty());
+    let table = table.unwrap_or_else(|| "No run of these experiments has finished.".to_owned());
+    let warnings = compared.warnings.iter().map(|text| format!("\n\n{}", remarks::warning(text)));
+    table + &String::from_iter(warnings)
 }
 
 fn inputs(outcome: &Outcome) -> String {

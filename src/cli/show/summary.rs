@@ -26,7 +26,8 @@ pub(super) fn has_many_problems(outcome: &Outcome) -> bool {
     })
 }
 
-pub(super) fn variants(outcome: &Outcome, export: &str) -> String {
+/// `for_all` says how to see a table that is cut.
+pub(super) fn variants(outcome: &Outcome, for_all: &str) -> String {
     let (mut rows, mut notes) = (Vec::from_iter(&outcome.summary), Vec::new());
     if rows.iter().all(|row| row.runs == 0) {
         return String::new();
@@ -39,7 +40,7 @@ pub(super) fn variants(outcome: &Outcome, export: &str) -> String {
             rows.sort_by(|a, b| a.best_first(b, direction));
         }
         notes.push(format!(
-            "These are the {} {ROWS_WHEN_CUT} of {} variants. For all: {export} --table summary",
+            "These are the {} {ROWS_WHEN_CUT} of {} variants. For all: {for_all}",
             if comparable { "best" } else { "first" },
             count(rows.len() as u64)
         ));

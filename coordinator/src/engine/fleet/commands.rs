@@ -17,7 +17,7 @@ impl Fleet {
         {
             commands.into_iter().for_each(|command| self.apply(command, now, effects));
         }
-        self.tracer.end_closed(|ticket| self.dispatcher.is_open(ticket));
+        self.tracer.settle(|ticket| self.dispatcher.is_open(ticket));
     }
 
     fn apply(&mut self, command: Command, now: Time, effects: &mut impl Effects) {
@@ -28,6 +28,7 @@ impl Fleet {
                 }
             }
             Command::Withdraw { worker, batch } => {
+                self.tracer.end_trip(batch, "withdrawn");
                 let withdraw = Message::Withdraw(v1::Withdraw { batch_id: batch.0 });
                 if effects.send(worker, withdraw).is_err() {
                     self.drop_stuck(worker, now, effects);
@@ -46,11 +47,15 @@ impl Fleet {
                 self.report(lane, News::Scored { scored, answer: scores, simulations, trip });
             }
             Command::Retried { lane, count } => self.report(lane, News::Retried(count)),
-            Command::Copied { worker, lane, count } => {
+            Command::Copied { worker, batch, lane, count } => {
+                self.tracer.note(batch, "a late batch was copied", self.name(worker), count);
                 tracing::debug!(worker = worker.0, count, "late simulations were copied");
                 self.report(lane, News::Copied(count));
             }
-            Command::Lost { worker, lane, count, sent_at } => {
+            Command::Lost { worker, batch, lane, count, sent_at } => {
+                let name = self.recorder.name(worker);
+                self.tracer.note(batch, "a batch was lost", name, count);
+                self.tracer.end_trip(batch, "lost");
                 self.report(lane, News::Retried(count));
                 self.lost_batches += 1;
                 let experiment = self.lanes[&lane].experiment;
@@ -102,7 +107,8 @@ impl Fleet {
         }
         link.introduce(lane, open.key, &open.problem, effects)?;
         self.batches += 1;
-        let (genomes, traceparent) = (genomes.into(), self.tracer.for_batch(spans));
+        let traceparent = self.tracer.send(batch, &link.worker.greeting.name, spans);
+        let genomes = genomes.into();
         let batch = v1::Batch { id: batch.0, problem_id: lane.0, genomes, seeds, traceparent };
         effects.send(worker, Message::Batch(batch))
     }

@@ -17,6 +17,9 @@ pub(super) struct Link {
     pub(super) joined: Time,
     pub(super) simulations: u64,
     pub(super) slot_seconds: f64,
+    pub(super) failed_tries: u64,
+    /// How many times as long as is usual it took, when that was last known.
+    pub(super) slowness: Option<f64>,
     /// Why its stream has ended, if it has no stream.
     pub(super) broken_by: Option<String>,
     /// The problems that its stream has been sent, each with the hashes of its files.
@@ -31,6 +34,8 @@ impl Link {
             joined,
             simulations: 0,
             slot_seconds: 0.0,
+            failed_tries: 0,
+            slowness: None,
             broken_by: None,
             known: BTreeMap::new(),
         }

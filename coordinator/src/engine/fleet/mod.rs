@@ -209,7 +209,12 @@ impl Fleet {
             }
             Heard::Received(batch) => self.dispatcher.handle_receipt(id, batch, now),
             Heard::Sending => self.dispatcher.handle_sending(id, now),
-            Heard::Returned(batch) => self.dispatcher.handle_batch_returned(id, batch, now),
+            Heard::Returned(batch) => {
+                if self.dispatcher.worker(id).is_some_and(|own| own.lane_of(batch).is_some()) {
+                    self.tracer.end_trip(batch, "returned");
+                }
+                self.dispatcher.handle_batch_returned(id, batch, now);
+            }
             Heard::Drain => self.dispatcher.handle_drain(id),
             Heard::Scores(scores) => {
                 if let Err(fault) = self.take_scores(id, scores, now) {
@@ -271,6 +276,7 @@ impl Fleet {
         let accepted = self.dispatcher.handle_answer(id, batch, &answer, now);
         let accepted = accepted.map_err(|fault| Status::invalid_argument(fault.to_string()))?;
         let Some(accepted) = accepted else { return Ok(()) };
+        self.tracer.answer(batch, &answer);
         let away = now.saturating_sub(accepted.sent_at).as_secs_f64();
         let busy = answer.busy.as_secs_f64().min(away);
         let waited = answer.waited.as_secs_f64().min(away - busy);
@@ -289,7 +295,14 @@ impl Fleet {
         let notices = warnings.into_iter().map(News::WorkersWarning).chain(tip.map(News::Tip));
         notices.for_each(|news| self.report(lane, news));
         let link = self.links.get_mut(&id).expect("a worker with a lease has a link");
+        let open = &self.lanes[&lane];
         link.slot_seconds += busy;
+        link.failed_tries += answer.failures.len() as u64;
+        link.slowness = self.dispatcher.slowness(id, open.experiment).or(link.slowness);
+        for failed in &accepted.failed {
+            let cause = (&*link.worker.greeting.name, &*answer.failures[failed.place].message);
+            self.tracer.fail(failed, cause, &*open.problem.problem, now);
+        }
         if accepted.is_witness {
             self.report(lane, News::Witnessed(busy));
             return Ok(());

@@ -106,6 +106,11 @@ impl Recorder {
         self.rows.insert(id, Row { worker, slots: vec![VecDeque::new(); slots as usize] });
     }
 
+    /// It also knows a worker that has just left.
+    pub(super) fn name(&self, id: WorkerId) -> &str {
+        self.rows.get(&id).map_or("", |row| &row.worker.name)
+    }
+
     pub(super) fn leave(&mut self, id: WorkerId, lost: bool, now: Time) {
         if let Some(Row { worker, slots }) = self.rows.get_mut(&id) {
             (worker.left, worker.lost) = (Some(now.as_secs_f64()), lost);

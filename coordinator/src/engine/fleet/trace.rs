@@ -1,17 +1,27 @@
-//! Spans for a sample of generations, so that a fast run floods no collector.
+//! Spans for a sample of generations and of failed tries, so that a fast run floods no collector.
+//!
+//! At every moment a traced generation is in its `queue` or has a `trip` under way, so its children
+//! account for all of its time. An unsigned field would be exported as a string, so none is.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use evoherd_proto::trace;
+use evoherd_proto::trace::{self, TARGET};
+use evoherd_shared::limits::clip;
+use evoherd_shared::problems::Problem;
+use slotmap::SecondaryMap;
+use tracing::field::Empty;
 
-use crate::dispatch::{Span, TicketId, Time};
+use crate::dispatch::{Answer, BatchId, FailedJob, Span, TicketId, Time};
 use crate::store::RunKey;
 
-/// The least time between two traced generations.
-const PAUSE: Duration = Duration::from_millis(200);
-/// The most batches of one generation that get a span.
-const BATCHES: u32 = 200;
+/// Many runs end their generations together, so the bursts are large.
+const GENERATIONS: Rate = Rate { burst: 100.0, each_second: 5.0 };
+const FAILURES: Rate = Rate { burst: 500.0, each_second: 10.0 };
+/// The most generations that are traced at one time.
+const OPEN_TRACES: usize = 256;
+/// The most batches of one generation that get a span, and the most waits in its queue.
+const CHILDREN: u32 = 200;
+const GENOME_BYTES: usize = 4096;
 
 /// Whose ticket it is, as a trace names it.
 #[derive(Clone, Copy)]
@@ -21,27 +31,46 @@ pub(in crate::engine) struct Asker {
     pub(in crate::engine) generation: u64,
 }
 
+/// It holds nothing unless spans are exported.
 #[derive(Default)]
 pub(super) struct Tracer {
-    /// No generation is traced before this time.
-    next: Time,
+    askers: SecondaryMap<TicketId, Asker>,
     traces: BTreeMap<TicketId, Trace>,
+    generations: Allowance,
+    failures: Allowance,
 }
 
-/// A generation that is being traced. Its span ends when it is dropped.
+/// A generation that is being traced. Its spans end when they are dropped, the generation's last.
 struct Trace {
-    _span: tracing::Span,
+    queue: Option<tracing::Span>,
+    /// The batches that are away, each with its span if it has one.
+    trips: BTreeMap<BatchId, tracing::Span>,
+    span: tracing::Span,
     traceparent: String,
     batches: u32,
+    waits: u32,
+}
+
+struct Rate {
+    burst: f64,
+    each_second: f64,
+}
+
+#[derive(Default)]
+struct Allowance {
+    used: f64,
+    counted_at: Time,
 }
 
 impl Tracer {
     pub(super) fn sample(&mut self, ticket: TicketId, asker: Asker, simulations: usize, now: Time) {
-        let Some(carrier) = trace::carrier().filter(|_| now >= self.next) else { return };
-        self.next = now + PAUSE;
-        // An unsigned field would be exported as a string.
+        let Some(carrier) = trace::carrier() else { return };
+        self.askers.insert(ticket, asker);
+        if self.traces.len() >= OPEN_TRACES || !self.generations.take(&GENERATIONS, now) {
+            return;
+        }
         let span = tracing::info_span!(
-            target: trace::TARGET,
+            target: TARGET,
             parent: None,
             "generation",
             otel.kind = "producer",
@@ -52,24 +81,119 @@ impl Tracer {
             simulations = simulations as i64,
         );
         let traceparent = (carrier.traceparent)(&span);
-        self.traces.insert(ticket, Trace { _span: span, traceparent, batches: 0 });
-    }
-
-    /// What a batch carries to a worker: the context of its first traced generation, if any.
-    pub(super) fn for_batch(&mut self, spans: &[Span]) -> String {
-        for span in spans {
-            if let Some(trace) = self.traces.get_mut(&span.ticket)
-                && trace.batches < BATCHES
-            {
-                trace.batches += 1;
-                return trace.traceparent.clone();
-            }
+        if !traceparent.is_empty() {
+            let trips = BTreeMap::new();
+            let mut trace = Trace { queue: None, trips, span, traceparent, batches: 0, waits: 0 };
+            trace.wait_if_idle();
+            self.traces.insert(ticket, trace);
         }
-        String::new()
     }
 
-    /// Ends the spans of tickets that have closed.
-    pub(super) fn end_closed(&mut self, is_open: impl Fn(TicketId) -> bool) {
+    /// Notes that a batch leaves. Gives what it carries: the context of its first traced generation.
+    pub(super) fn send(&mut self, batch: BatchId, worker: &str, spans: &[Span]) -> String {
+        let mut traceparent = None;
+        if self.traces.is_empty() {
+            return String::new();
+        }
+        for span in spans {
+            let Some(trace) = self.traces.get_mut(&span.ticket) else { continue };
+            if trace.trips.contains_key(&batch) {
+                continue;
+            }
+            let mut trip = tracing::Span::none();
+            if trace.batches < CHILDREN {
+                trace.batches += 1;
+                traceparent.get_or_insert_with(|| trace.traceparent.clone());
+                trip = tracing::info_span!(
+                    target: TARGET,
+                    parent: &trace.span,
+                    "trip",
+                    worker,
+                    simulations = spans.iter().map(|span| i64::from(span.count)).sum::<i64>(),
+                    ending = Empty,
+                    waited_seconds = Empty,
+                    busy_seconds = Empty,
+                );
+            }
+            trace.trips.insert(batch, trip);
+            trace.queue = None;
+        }
+        traceparent.unwrap_or_default()
+    }
+
+    pub(super) fn answer(&mut self, batch: BatchId, answer: &Answer) {
+        for trip in self.traces.values().filter_map(|trace| trace.trips.get(&batch)) {
+            trip.record("waited_seconds", answer.waited.as_secs_f64());
+            trip.record("busy_seconds", answer.busy.as_secs_f64());
+        }
+        self.end_trip(batch, "answered");
+    }
+
+    pub(super) fn end_trip(&mut self, batch: BatchId, ending: &str) {
+        for trip in self.traces.values_mut().filter_map(|trace| trace.trips.remove(&batch)) {
+            trip.record("ending", ending);
+        }
+    }
+
+    /// Adds an event to the generations that have work in a batch. Its level keeps it out of the log.
+    pub(super) fn note(&self, batch: BatchId, event: &str, worker: &str, simulations: u32) {
+        let simulations = i64::from(simulations);
+        for trace in self.traces.values().filter(|trace| trace.trips.contains_key(&batch)) {
+            tracing::debug!(target: TARGET, parent: &trace.span, worker, simulations, "{event}");
+        }
+    }
+
+    /// A failed try is a span whether or not its generation is traced.
+    pub(super) fn fail(
+        &mut self,
+        failed: &FailedJob,
+        (worker, message): (&str, &str),
+        problem: &dyn Problem,
+        now: Time,
+    ) {
+        let Some(asker) = self.askers.get(failed.ticket) else { return };
+        if !self.failures.take(&FAILURES, now) {
+            return;
+        }
+        let genome = evoherd_shared::experiment::plain(&problem.write_genome(&failed.genome));
+        let _span = tracing::info_span!(
+            target: TARGET,
+            parent: self.traces.get(&failed.ticket).and_then(|trace| trace.span.id()),
+            trace::FAILURE,
+            otel.status_description = message,
+            experiment = asker.experiment as i64,
+            variant = i64::from(asker.run.variant),
+            seed = asker.run.seed as i64,
+            generation = asker.generation as i64,
+            worker,
+            genome = clip(&genome, GENOME_BYTES),
+            simulation_seed = i64::from(failed.seed),
+            "try" = i64::from(failed.tries),
+        );
+    }
+
+    /// Ends the spans of tickets that have closed, and has those with no batch away wait again.
+    pub(super) fn settle(&mut self, is_open: impl Fn(TicketId) -> bool) {
         self.traces.retain(|ticket, _| is_open(*ticket));
+        self.traces.values_mut().for_each(Trace::wait_if_idle);
+    }
+}
+
+impl Trace {
+    fn wait_if_idle(&mut self) {
+        if self.trips.is_empty() && self.queue.is_none() && self.waits < CHILDREN {
+            self.waits += 1;
+            self.queue = Some(tracing::info_span!(target: TARGET, parent: &self.span, "queue"));
+        }
+    }
+}
+
+impl Allowance {
+    fn take(&mut self, rate: &Rate, now: Time) -> bool {
+        let passed = now.saturating_sub(std::mem::replace(&mut self.counted_at, now));
+        self.used = (self.used - rate.each_second * passed.as_secs_f64()).max(0.0);
+        let has_room = self.used + 1.0 <= rate.burst;
+        self.used += f64::from(u8::from(has_room));
+        has_room
     }
 }

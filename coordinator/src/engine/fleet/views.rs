@@ -34,6 +34,8 @@ impl Fleet {
                 busy: worker.busy_slots() as u32,
                 simulations: link.simulations,
                 utilisation: (link.slot_seconds / slot_seconds.max(1e-9)).min(1.0),
+                speed: link.slowness.map(f64::recip),
+                failed_tries: link.failed_tries,
                 draining: worker.draining,
                 evaluators: own.evaluators.clone(),
                 ..WorkerStatus::default()

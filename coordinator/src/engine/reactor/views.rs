@@ -9,8 +9,10 @@ use crate::dispatch::Time;
 use crate::engine::effects::Effects;
 use crate::engine::fleet::Trouble;
 use crate::engine::runs::Headway;
-use crate::engine::{Cluster, Refusal, Timeline};
+use crate::engine::{ActiveExperiment, Cluster, Refusal, Timeline};
 
+/// Each of these is some series of metrics.
+const MOST_ACTIVE_SHOWN: usize = 50;
 const STATES: [State; 6] = [
     State::Waiting,
     State::Running,
@@ -40,7 +42,16 @@ impl<E: Effects> Reactor<E> {
 
     pub(in crate::engine) fn cluster(&self, now: Time) -> Cluster {
         let count = |state| self.catalogue.all_shown().filter(|each| each.state == state).count();
+        let active = self.catalogue.all_shown().filter(|each| each.state.is_active());
+        let active = active.take(MOST_ACTIVE_SHOWN).map(|each| ActiveExperiment {
+            id: each.id,
+            done: each.done,
+            evaluations: each.evaluations,
+            failures: each.failures,
+            slot_seconds: each.usage.slot_seconds,
+        });
         let mut cluster = Cluster {
+            active: active.collect(),
             seconds: now.as_secs_f64(),
             active_runs: self.runs.len() as u64,
             waiting_runs: self.admission.pending_runs() as u64,

@@ -102,7 +102,7 @@ impl ActiveRun {
             flight: run.is_asynchronous().then(Box::default),
             run,
             sheet: Scoresheet::new(problem.problem.declared().columns()),
-            journal: Journal::new(plan, key, problem.can_replay),
+            journal: Journal::new(plan, key, problem),
             timing: Timing::default(),
             charge,
             asked_at: None,

@@ -6,30 +6,38 @@ use evoherd_search::{Generation, Grade, Population, Run, prefetch};
 use evoherd_shared::experiment::{Plan, Record};
 use evoherd_shared::scores::ScoreTable;
 
+use crate::engine::built_problem::BuiltProblem;
 use crate::store::{Change, FailureRecord, Individuals, Kept, RunKey};
 
-const REPLAY_SEEDS: usize = 3;
-/// In a large sweep, populations for replays would outweigh all else in the store.
-const REPLAY_RUNS: usize = 300;
-const REPLAY_GENERATIONS: u64 = 100;
+const SAMPLED_SEEDS: usize = 3;
+/// In a large sweep, samples would outweigh all else in the store.
+const SAMPLED_RUNS: usize = 300;
+const SAMPLED_GENERATIONS: u64 = 100;
+/// A sample that is only for the study of genes has at most this many individuals and bytes.
+const STUDIED_INDIVIDUALS: usize = 32;
+const STUDIED_BYTES: usize = 16 << 10;
+/// It also has every generation within this many evaluations, since some methods ask for one at a time.
+const STUDIED_EVALUATIONS: u64 = 1000;
 
 #[derive(Default)]
 pub(super) struct Journal {
     history: Vec<Generation>,
     lineage: Option<Vec<Individuals>>,
     replay: Option<Vec<Individuals>>,
+    can_replay: bool,
     failures: Vec<FailureRecord>,
 }
 
 impl Journal {
-    pub(super) fn new(plan: &Plan, key: RunKey, can_replay: bool) -> Self {
-        let seeds = (REPLAY_RUNS / plan.variants.len()).clamp(1, REPLAY_SEEDS);
-        let replayed = can_replay
-            && (key.variant as usize) < REPLAY_RUNS
+    pub(super) fn new(plan: &Plan, key: RunKey, built: &BuiltProblem) -> Self {
+        let seeds = (SAMPLED_RUNS / plan.variants.len()).clamp(1, SAMPLED_SEEDS);
+        let is_sampled = (built.can_replay || built.problem.space().can_be_studied())
+            && (key.variant as usize) < SAMPLED_RUNS
             && plan.seeds.iter().take(seeds).any(|seed| *seed == key.seed);
         Self {
             lineage: (plan.record == Record::Lineage).then(Vec::new),
-            replay: replayed.then(Vec::new),
+            replay: is_sampled.then(Vec::new),
+            can_replay: built.can_replay,
             ..Self::default()
         }
     }
@@ -57,10 +65,19 @@ impl Journal {
         };
         if let Some(lineage) = &mut self.lineage {
             let (population, descent) = (run.last_told().clone(), run.descent().to_vec());
-            keep(lineage, Individuals { generation, population, descent });
+            keep(lineage, Individuals { generation, population, descent, figures: Vec::new() });
         }
-        if let Some(replay) = self.replay.as_mut().filter(|_| is_replayed(generation)) {
-            keep(replay, sample(run, generation));
+        if let Some(samples) = &mut self.replay {
+            let (setup, tally) = (&run.recipe().setup, &run.checkpoint().tally);
+            let (most, is_early) = if self.can_replay {
+                (setup.problem.cast().field, false)
+            } else {
+                let fitting = STUDIED_BYTES / setup.stride;
+                (STUDIED_INDIVIDUALS.min(fitting), tally.evaluations <= STUDIED_EVALUATIONS)
+            };
+            if is_early || is_sampled(generation) {
+                keep(samples, sample(run, generation, most));
+            }
         }
         bytes
     }
@@ -106,18 +123,18 @@ impl Journal {
 }
 
 /// Each of the first hundred, then every tenth to a thousand, every hundredth to ten thousand…
-fn is_replayed(generation: u64) -> bool {
-    generation < REPLAY_GENERATIONS
+fn is_sampled(generation: u64) -> bool {
+    generation < SAMPLED_GENERATIONS
         || generation.is_multiple_of(10_u64.pow(generation.ilog10() - 1))
 }
 
 /// Individuals spread evenly through the ranking, from the best and the runner-up down.
-fn sample(run: &Run, generation: u64) -> Individuals {
+fn sample(run: &Run, generation: u64, most: usize) -> Individuals {
     let (population, setup) = (run.last_told(), &run.recipe().setup);
     let mut ranking = Vec::from_iter(0..population.scores.len());
     let grade = |index| Grade::of_row(&population.scores, index, setup.direction);
     ranking.sort_by_cached_key(|index| Reverse(grade(*index)));
-    let count = ranking.len().min(setup.problem.cast().field);
+    let count = ranking.len().min(most);
     let (mut genomes, mut descent) = (Vec::new(), Vec::new());
     let mut scores = ScoreTable::new(population.scores.columns());
     for place in 0..count {
@@ -126,15 +143,17 @@ fn sample(run: &Run, generation: u64) -> Individuals {
         scores.push(population.scores.row(index));
         descent.push(run.descent()[index]);
     }
-    Individuals { generation, population: Population { genomes: genomes.into(), scores }, descent }
+    let figures = run.figures().into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+    let population = Population { genomes: genomes.into(), scores };
+    Individuals { generation, population, descent, figures }
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
-    fn replays_thin_out_by_ninety_for_each_tenfold() {
+    fn samples_thin_out_by_ninety_for_each_tenfold() {
         let kept = |generations| {
-            (0..generations).filter(|generation| super::is_replayed(*generation)).count()
+            (0..generations).filter(|generation| super::is_sampled(*generation)).count()
         };
         assert_eq!([kept(100), kept(1_000), kept(100_000)], [100, 190, 370]);
     }

@@ -63,7 +63,12 @@ fn lineage_shows_who_was_selected_and_tells_infeasible_from_failed() {
             scores.set_without_values(2, Status::Infeasible);
         }
         let population = Population { genomes: vec![0x00, 0x40, 0xC0].into(), scores };
-        let generations = vec![Individuals { generation, population, descent: descent.into() }];
+        let generations = vec![Individuals {
+            generation,
+            population,
+            descent: descent.into(),
+            figures: Vec::new(),
+        }];
         Change::Individuals { run: RUN, kept: Kept::Lineage, generations }
     };
     store.commit([

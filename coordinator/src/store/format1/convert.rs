@@ -113,6 +113,7 @@ impl From<Individuals<'_>> for records::Individuals {
             generation: stored.generation,
             population: stored.population.into(),
             descent: descent.collect(),
+            figures: Vec::new(),
         }
     }
 }

@@ -306,6 +306,7 @@ impl<'a> From<&'a records::Individuals> for Individuals<'a> {
             generation: individuals.generation,
             population: (&individuals.population).into(),
             descent: descent.collect(),
+            figures: individuals.figures.clone(),
         }
     }
 }
@@ -323,6 +324,7 @@ impl TryFrom<Individuals<'_>> for records::Individuals {
             generation: stored.generation,
             population: stored.population.try_into()?,
             descent: descent.collect(),
+            figures: stored.figures,
         })
     }
 }

@@ -187,6 +187,7 @@ pub(in crate::store) struct Individuals<'a> {
     #[serde(borrow)]
     pub(super) population: Population<'a>,
     pub(super) descent: Vec<Descent>,
+    pub(super) figures: Vec<(String, f64)>,
 }
 
 #[derive(Serialize, Deserialize)]

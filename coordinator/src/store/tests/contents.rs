@@ -97,7 +97,7 @@ fn generation(run: RunKey, generation: u64) -> Vec<Change> {
     };
     let population = Population { genomes: vec![9; 7].into(), scores: scores(Columns::default()) };
     let descent = vec![Descent { origin: Origin::Crossover, pair: [1, 2], mutated: true }; 7];
-    let generations = vec![Individuals { generation, population, descent }];
+    let generations = vec![Individuals { generation, population, descent, figures: Vec::new() }];
     let failure = FailureRecord { generation, position: 1, genome: 5.into(), message: "no".into() };
     let (question, scores) = (QuestionId::Generation(generation + 1), scores(Columns::default()));
     let scores = PartialScores { question, scores, failures: [(1, "no".to_owned())].into() };

@@ -25,7 +25,8 @@ fn create(id: u64) -> Vec<(u64, Change)> {
 
 fn lineage(id: u64, generation: u64, bytes: usize) -> (u64, Change) {
     let population = Population { genomes: vec![7; bytes].into(), ..Population::default() };
-    let generations = vec![Individuals { generation, population, descent: Vec::new() }];
+    let generations =
+        vec![Individuals { generation, population, descent: Vec::new(), figures: Vec::new() }];
     (id, Change::Individuals { run: RUN, kept: Kept::Lineage, generations })
 }
 

@@ -3,12 +3,12 @@
 use evoherd_shared::limits::clip;
 
 /// The most causes, and the most warnings, that an experiment keeps.
-pub(super) const MOST: usize = 10;
+pub(crate) const MOST: usize = 10;
 /// Progress goes to every watcher several times a second, so it quotes only this much of each.
 const BYTES: usize = 1000;
 
 /// Adds a failure's message to those shown, and says whether its cause was new.
-pub(super) fn note(shown: &mut Vec<String>, message: &str) -> bool {
+pub(crate) fn note(shown: &mut Vec<String>, message: &str) -> bool {
     if shown.len() >= MOST {
         return false;
     }
@@ -29,7 +29,7 @@ fn shorten(message: &str) -> String {
 }
 
 /// The letters of the first and the last line. Numbers differ from genome to genome.
-fn essence(message: &str) -> impl Iterator<Item = char> {
+pub(crate) fn essence(message: &str) -> impl Iterator<Item = char> {
     let mut lines = message.trim().lines();
     let (first, last) = (lines.next(), lines.next_back());
     let words = first.into_iter().chain(last).flat_map(str::split_whitespace);

@@ -1,0 +1,163 @@
+//! Experiments on one problem, compared as if their variants were one sweep's.
+//!
+//! Only one is open at a time, since readers that each held some memory could wait for each other.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use evoherd_shared::experiment::{Plan, plain};
+use evoherd_shared::limits::{COMPARED, RUNS, clip};
+use evoherd_shared::outcome::Summary;
+use evoherd_shared::problems::{Kind, custom, reading};
+use evoherd_shared::status::{Progress, State};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::standings::Standings;
+use super::yardstick::{Extents, Yardstick};
+use super::{Results, ResultsError, summary};
+
+/// Keys of `[problem]` that change no objective or constraint.
+const HARMLESS_KEYS: [&str; 5] = ["batch", "measures", "timeout_s", custom::COPIES, reading::KEY];
+
+/// It serialises as what `evoherd compare --json` prints.
+#[derive(Serialize)]
+pub struct Rivals {
+    pub experiments: Vec<Entrant>,
+    pub warnings: Vec<String>,
+    /// One for each variant of each experiment, in order.
+    pub summary: Vec<Summary>,
+    /// A sweep that has all those variants.
+    #[serde(skip)]
+    pub plan: Plan,
+}
+
+#[derive(Serialize)]
+pub struct Entrant {
+    pub id: u64,
+    pub name: String,
+    pub state: State,
+    /// How many of the summaries are its own.
+    pub variants: usize,
+}
+
+impl Rivals {
+    pub fn read(folder: &Path, experiments: &[Progress]) -> Result<Self, ResultsError> {
+        let ids = BTreeSet::from_iter(experiments.iter().map(|own| own.id));
+        if ids.len() < experiments.len() || !(2..=COMPARED).contains(&ids.len()) {
+            return Err(refuse(format!("name from 2 to {COMPARED} different experiments")));
+        }
+        let open = |progress: &Progress| Results::open(folder, progress.clone());
+        let first = open(&experiments[0])?;
+        let (identity, mut extents) = (first.identity()?, Extents::default());
+        let plan = Plan { seeds: Vec::new(), variants: Vec::new(), ..first.plan.clone() };
+        drop(first);
+        let mut rivals = Self { experiments: vec![], warnings: vec![], summary: vec![], plan };
+        for progress in experiments {
+            let results = open(progress)?;
+            check_same((experiments[0].id, &identity), (progress.id, &results.identity()?))?;
+            extents.merge(results.extents()?);
+            rivals.enter(&results)?;
+        }
+        let yardsticks = Yardstick::of_each_problem(&rivals.plan, &extents);
+        let mut joined = Standings::empty(&rivals.plan, &yardsticks);
+        let mut first_variant = 0;
+        for (progress, entrant) in experiments.iter().zip(&rivals.experiments) {
+            let results = open(progress)?;
+            results.yardsticks.get_or_init(|| yardsticks.clone());
+            let own = Standings::read(&results)?;
+            joined.adopt((&own, &results.plan), (&rivals.plan, first_variant));
+            first_variant += entrant.variants;
+            let warnings = results.warnings(&own)?.into_iter();
+            rivals
+                .warnings
+                .extend(warnings.map(|text| format!("experiment {}: {text}", entrant.id)));
+        }
+        rivals.summary = summary::summarise(&rivals.plan, &joined);
+        Ok(rivals)
+    }
+
+    fn enter(&mut self, results: &Results) -> Result<(), ResultsError> {
+        let (Progress { id, name, state, .. }, plan) = (&results.progress, &results.plan);
+        if let Some(first) = self.experiments.first().map(|own| own.id) {
+            if self.plan.seeds != plan.seeds {
+                self.warnings.push(format!(
+                    "experiment {id} has other seeds than those before it, and a verdict rests only \
+                     on the seeds that both sides have"
+                ));
+            }
+            let budgets = [&self.plan, plan].map(|own| &own.variants[0].stop);
+            if budgets[0] != budgets[1] {
+                self.warnings.push(format!("experiments {first} and {id} stop by different rules"));
+            }
+        }
+        if *state != State::Finished {
+            self.warnings.push(format!("experiment {id} is {state}; only its finished runs count"));
+        }
+        let seeds = BTreeSet::from_iter(self.plan.seeds.iter().chain(&plan.seeds).copied());
+        self.plan.seeds = seeds.into_iter().collect();
+        if (self.plan.variants.len() + plan.variants.len()) * self.plan.seeds.len() > RUNS {
+            return Err(refuse(format!(
+                "all their variants with all their seeds are over {RUNS} runs"
+            )));
+        }
+        for mut variant in plan.variants.iter().cloned() {
+            let own = [("experiment".to_owned(), json!(id)), ("name".to_owned(), json!(name))];
+            variant.values = own.into_iter().chain(variant.values).collect();
+            self.plan.variants.push(variant);
+        }
+        let variants = plan.variants.len();
+        self.experiments.push(Entrant { id: *id, name: name.clone(), state: *state, variants });
+        Ok(())
+    }
+}
+
+impl Results {
+    /// All that decides what its runs' qualities mean, by key. A file counts by its content.
+    fn identity(&self) -> Result<Map<String, Value>, ResultsError> {
+        let (id, problems) = (self.progress.id, &self.plan.problems);
+        let [problem] = &problems[..] else {
+            return Err(refuse(format!("experiment {id} sweeps {} problems", problems.len())));
+        };
+        let file_keys = Kind::of(&problem.table).map_or(&[][..], |kind| kind.file_keys);
+        let mut identity = Map::new();
+        for (key, value) in problem.table.as_object().into_iter().flatten() {
+            let hash = |name| self.reader.file(id, name).map(|content| xxh3_64(&content));
+            if file_keys.contains(&key.as_str()) {
+                let hashes = Kind::names_in(value).map(hash).collect::<Result<Vec<_>, _>>()?;
+                identity.insert(format!("the content of problem.{key}"), hashes.into());
+            } else if !HARMLESS_KEYS.contains(&key.as_str()) {
+                identity.insert(format!("problem.{key}"), value.clone());
+            }
+        }
+        identity
+            .insert("algorithm.archive".to_owned(), json!(self.plan.variants[0].algorithm.archive));
+        identity
+            .insert("what a worker must offer".to_owned(), problem.requirement.to_string().into());
+        Ok(identity)
+    }
+}
+
+type Identified<'a> = (u64, &'a Map<String, Value>);
+
+fn check_same(
+    (first, one): Identified<'_>,
+    (id, other): Identified<'_>,
+) -> Result<(), ResultsError> {
+    let Some(key) = one.keys().chain(other.keys()).find(|key| one.get(*key) != other.get(*key))
+    else {
+        return Ok(());
+    };
+    let [one, other] = [one, other].map(|own| own.get(key).map_or("not set".to_owned(), plain));
+    let values = if key.starts_with("the content") {
+        String::new()
+    } else {
+        format!(": {} against {}", clip(&one, 100), clip(&other, 100))
+    };
+    Err(refuse(format!("experiments {first} and {id} differ in {key}{values}")))
+}
+
+fn refuse(cause: String) -> ResultsError {
+    ResultsError::Refused(format!("cannot compare them: {cause}"))
+}

@@ -1,0 +1,164 @@
+"""The pages that explain, compare and act, in headless Chromium."""
+
+import sys
+import urllib.parse
+
+import pytest
+from conftest import wait_until
+from selenium.webdriver import Keys
+from test_dashboard import browser, driver  # noqa: F401
+
+SIMULATOR = """
+import json, sys
+
+for line in sys.stdin:
+    x = json.loads(line)["genome"]
+    cost = 10 * (x["heat"] - 0.3) ** 2 + 3 * (x["time"] - 0.6) ** 2 + 0.8 * (x["pan"] == "iron")
+    answer = {"fitness": cost, "smoke": x["music"]}
+    print(json.dumps({"error": f"burnt at {x['heat']}"} if x["heat"] > 0.97 else answer), flush=True)
+"""
+EXPERIMENT = """
+stop.evaluations = 600
+[problem]
+kind = "custom"
+evaluator = "oven"
+direction = "minimize"
+measures = ["smoke"]
+[problem.genes]
+music = { kind = "real", min = 0.0, max = 1.0 }
+time = { kind = "real", min = 0.0, max = 1.0 }
+heat = { kind = "real", min = 0.0, max = 1.0 }
+guests = { kind = "integer", min = 1, max = 40 }
+pan = { kind = "choice", values = ["iron", "clay", "glass"] }
+"""
+
+
+@pytest.fixture
+def page(browser, evoherd):  # noqa: F811
+    """A browser, with `.run_experiment(...)` and `.visit(path)` for a coordinator with a worker."""
+    (evoherd.folder / "oven.py").write_text(SIMULATOR)
+    (evoherd.folder / "oven.toml").write_text(EXPERIMENT)
+    coordinator = evoherd.coordinator("--trace-viewer", "http://127.0.0.1:1/")
+    evoherd.worker(coordinator, "--evaluator", f"oven={sys.executable} oven.py")
+    browser.command = lambda *words: evoherd.json(*words, "--coordinator", coordinator.url)
+    browser.visit = lambda path: browser.open(coordinator.url + path)
+    return browser
+
+
+def rows(page, selector):
+    script = "return [...document.querySelectorAll(arguments[0])].map(row => row.innerText)"
+    return [row.split() for row in page.run(script, f"{selector} tbody tr")]
+
+
+@pytest.mark.parametrize("method", ["auto", "ga", "de"])
+def test_of_five_genes_one_dominates_and_two_do_nothing(page, method):
+    page.command("run", "oven.toml", "--set", f"algorithm.kind={method}")
+    page.visit("/experiments/last")
+    page.find("#genes").click()
+    page.sees("#importance", "What matters to fitness")
+    found = rows(page, "#importance")
+    assert found[0][0] == "heat" and int(found[0][1]) > 70
+    assert {row[0] for row in found if row[-1] == "effect"} == {"music", "guests"}
+    assert page.count("figure svg.chart") == 10
+
+    page.find("#values summary").click()
+    page.find("#values a:last-child").click()
+    page.sees("#importance", "What matters to smoke")
+    assert [row[0] for row in rows(page, "#importance") if row[-1] != "effect"] == ["music"]
+
+
+def test_a_run_has_its_methods_figures_its_failures_by_cause_and_a_link_to_its_traces(page):
+    (run,) = page.command("run", "oven.toml", "--set", "algorithm.population=200")["runs"]
+    page.visit("/experiments/1/runs/0/1")
+    page.sees("#step-size", "cma-es: step size")
+    page.sees("#restarts", "cma-es: restarts")
+    assert run["failures"] > 1 and page.count("#failures .failure") == 1
+    page.sees("#failures", f"{run['failures']} failures, the first in seed 1")
+    link = urllib.parse.unquote(page.find("#traces").get_attribute("href"))
+    assert link.startswith("http://127.0.0.1:1/search?") and '"seed":"1"' in link
+
+    page.visit("/experiments/1")
+    page.find("#fitness a[href*='scale=log']").click()
+    wait_until(lambda: page.count("#fitness svg[aria-label*=logarithmic]"), "a log scale")
+
+
+def test_experiments_are_found_sorted_and_compared(page):
+    for name, kind in [("Blind", "random"), ("another", "ga"), ("bred", "ga")]:
+        settings = "--set", f"name={name}", "--set", f"algorithm.kind={kind}"
+        best = page.command("run", "onemax", "--seeds", 8, *settings)["summary"][0]["best"]
+    page.visit("/experiments?order=name")
+    assert [row[1] for row in rows(page, "#experiments")] == ["another", "Blind", "bred"]
+    page.sees("#experiment-3", f"fitness {best:.0f}")
+    page.find("#search input").send_keys("B", Keys.ENTER)
+    page.sees("#experiments h2", "2 experiments")
+    for number in (1, 3):
+        page.find(f"#experiment-{number} input").click()
+    page.find("#compare button").click()
+    page.sees("#comparison", "worse than the leader")
+    assert "bred" in rows(page, "#comparison")[0] and page.count("#fitness .legend li") == 2
+
+    page.find("#fitness .legend li").send_keys(Keys.ENTER)
+    assert page.count("#fitness polyline[visibility=hidden]") == 1
+    page.visit("/compare?id=1")
+    page.sees("#fault", "from 2 to 20 different experiments")
+
+
+def test_a_sweep_has_a_heat_map_a_choice_of_problem_and_standings_while_it_runs(page):
+    axes = ["problem.bits=[16, 40]", "algorithm.population=[10, 20]", "algorithm.elites=[0, 1, 2]"]
+    sweep = [word for axis in axes for word in ("--set", f"sweep.{axis}")]
+    page.command("run", "onemax", *sweep)
+    page.visit("/experiments/1")
+    assert page.count("#heat rect:has(title)") == 6 and len(rows(page, "#comparison")) == 6
+    page.sees("#champion", "bits = 16")
+    page.find("#problems summary").click()
+    page.find("#problems a:last-child").click()
+    page.sees("#champion", "bits = 40")
+
+    endless = "--set", "stop.generations=100000", "--set", "stop.solved=false"
+    slow = "--set", "problem.delay_ms=5", "--set", "problem.bits=2000"
+    page.command("run", "onemax", *sweep[2:4], *endless, *slow, "--detach")
+    page.visit("/experiments/2")
+    page.sees("#standings", "this is no verdict")
+    assert len(rows(page, "#standings")) == 2
+
+
+def test_an_experiment_is_submitted_cloned_extended_and_deleted(page, tmp_path):
+    def write(name, text):
+        page.run("arguments[0].value = arguments[1]", page.find(f"#submit [name={name}]"), text)
+
+    def submit():
+        page.find("#submit button").click()
+
+    track = tmp_path / "ring.csv"
+    track.write_text("0,0,6,6\n60,0,6,6\n90,30,6,6\n60,60,6,6\n0,60,6,6\n-30,30,6,6\n")
+    text = "\nname = '</textarea>'\n[problem]\nkind = 'car'\ntrack = 'my/ring.csv'\n"
+    page.excused = ["status of 400", "status of 409"]
+    page.visit("/submit")
+    write("text", text)
+    write("overrides", "stop.generations=2")
+    submit()
+    page.sees("#refusal", "line 5: problem.track: choose the file ring.csv")
+    page.find("#submit [name=files]").send_keys(str(track))
+    submit()
+    page.sees("#heading .badge", "finished")
+
+    page.find("#clone").click()
+    assert page.find("#submit [name=text]").get_property("value") == text
+    write("overrides", "stop.generations=5")
+    submit()
+    page.sees("#heading", "experiment 2")
+    clone = page.command("wait", 2)["runs"]
+
+    page.visit("/experiments/1")
+    page.find("#extend summary").click()
+    page.find("#extend [name=time]").send_keys("soon", Keys.ENTER)
+    page.sees("#refusal", "not `soon`")
+    page.find("#extend [name=time]").clear()
+    page.find("#extend [name=generations]").send_keys("5", Keys.ENTER)
+    wait_until(lambda: page.command("wait", 1)["runs"] == clone, "the extension")
+
+    page.sees("#heading .badge", "finished")
+    page.find("#delete summary").click()
+    page.find("#delete button").click()
+    page.sees("#experiments h2", "1 experiment")
+    assert [each["id"] for each in page.command("list")] == [2]
