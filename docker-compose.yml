@@ -2,7 +2,7 @@
 # docker compose run --rm client run racer    any command, with the current folder mounted
 #
 # Put settings such as EVOHERD_REPLICAS=8 in a file named .env here, and run `up -d` again at any
-# time. docs/operating.md lists them.
+# time. docs/compose.md lists them.
 
 x-evoherd: &evoherd
   image: ${EVOHERD_IMAGE:-evoherd}

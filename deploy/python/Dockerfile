@@ -1,4 +1,4 @@
-# A worker image that runs the Python functions that clients send. docs/operating.md has the steps.
+# A worker image that runs the Python functions that clients send. docs/compose.md has the steps.
 ARG EVOHERD_IMAGE=evoherd
 # It must have the clients' minor release of Python, and glibc 2.36 or later.
 ARG PYTHON_IMAGE=python:3.13-slim

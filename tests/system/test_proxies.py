@@ -58,7 +58,7 @@ class Site:
 
     def __init__(self, evoherd):
         self.evoherd, self.folder, self.port = evoherd, evoherd.folder, free_port()
-        manual = (ROOT / "docs/operating.md").read_text()
+        manual = (ROOT / "docs/security.md").read_text()
         (command,) = re.findall(r"```sh\n(openssl req .*?)```", manual, re.DOTALL)
         execute("bash", "-ec", command, cwd=self.folder)
         (self.folder / "game.toml").write_text(GAME)

@@ -1,4 +1,4 @@
-"""The real Dockerfile and compose file, as docs/operating.md uses them."""
+"""The real Dockerfile and compose file, as docs/compose.md uses them."""
 
 import json
 import os
@@ -148,7 +148,7 @@ def test_up_gives_a_cluster_that_an_ordinary_user_works_with(
 
 
 def test_a_backup_of_the_volume_restores_its_experiments(stack, tmp_path):
-    manual = (ROOT / "docs/operating.md").read_text()
+    manual = (ROOT / "docs/compose.md").read_text()
     archive = "run --rm --no-deps -T --entrypoint tar coordinator -C /data"
     assert f"docker compose {archive} -c . >backup.tar" in manual
     assert f"docker compose {archive} -x <backup.tar" in manual

@@ -9,7 +9,7 @@ from conftest import ROOT, free_port, wait_until
 
 from .tools import Stack, query
 
-README, MANUAL = ((ROOT / name).read_text() for name in ("README.md", "docs/operating.md"))
+README, MANUAL = ((ROOT / name).read_text() for name in ("README.md", "docs/compose.md"))
 
 
 def line_with(words, text):
@@ -65,7 +65,7 @@ def test_no_command_undoes_another_and_a_second_machine_joins(machines, docker, 
     stack.shell(line_with("EVOHERD_REPLICAS=8", README))
     assert_all_is_there(8)
 
-    recipe = MANUAL.split("### A second machine")[1].replace("192.0.2.7", "127.0.0.1")
+    recipe = MANUAL.split("## A second machine")[1].replace("192.0.2.7", "127.0.0.1")
     here, there = re.findall(r"```sh\n(.*?)```", recipe, re.DOTALL)[:2]
     stack.shell(f"set -e; {here}")
     (other.folder / "tls").mkdir()

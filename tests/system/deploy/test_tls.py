@@ -1,4 +1,4 @@
-"""The certificate that docs/operating.md makes, used as that page says."""
+"""The certificate that docs/security.md makes, used as that page says."""
 
 import re
 
@@ -6,7 +6,7 @@ from conftest import ROOT, execute
 
 
 def test_the_manuals_certificate_serves_workers_and_clients(evoherd, tmp_path):
-    manual = (ROOT / "docs/operating.md").read_text()
+    manual = (ROOT / "docs/security.md").read_text()
     (command,) = re.findall(r"```sh\n(openssl req .*?)```", manual, re.DOTALL)
     execute("bash", "-ec", command, cwd=tmp_path)
     token = {"EVOHERD_TOKEN": "only-for-this-test"}
