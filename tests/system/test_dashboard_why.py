@@ -15,7 +15,9 @@ for line in sys.stdin:
     x = json.loads(line)["genome"]
     cost = 10 * (x["heat"] - 0.3) ** 2 + 3 * (x["time"] - 0.6) ** 2 + 0.8 * (x["pan"] == "iron")
     answer = {"fitness": cost, "smoke": x["music"]}
-    print(json.dumps({"error": f"burnt at {x['heat']}"} if x["heat"] > 0.97 else answer), flush=True)
+    if x["heat"] > 0.97:
+        answer = {"error": f"burnt at {x['heat']}"}
+    print(json.dumps(answer), flush=True)
 """
 EXPERIMENT = """
 stop.evaluations = 600

@@ -321,7 +321,11 @@ def test_spans_say_where_a_queued_generation_went_who_was_slow_and_what_failed(
 
     queued = []
     for generation in receiver.named("generation"):
-        own = [each for each in receiver.spans if each["span"].parent_span_id == generation["span"].span_id]
+        own = [
+            each
+            for each in receiver.spans
+            if each["span"].parent_span_id == generation["span"].span_id
+        ]
         (start, end), covered = times(generation), 0
         reached = start
         for begins, ends in sorted(map(times, own)):
@@ -333,7 +337,9 @@ def test_spans_say_where_a_queued_generation_went_who_was_slow_and_what_failed(
 
     def pace(name):
         trips = [each for each in receiver.named("trip") if each["worker"] == name]
-        return sum(each["busy_seconds"] for each in trips) / sum(each["simulations"] for each in trips)
+        return sum(each["busy_seconds"] for each in trips) / sum(
+            each["simulations"] for each in trips
+        )
 
     assert max({each["worker"] for each in receiver.named("trip")}, key=pace) == "sluggish"
     listed = {each["name"]: each for each in evoherd.json("workers", *cluster)}
@@ -350,7 +356,9 @@ def test_failures_are_kept_whatever_the_sampling(evoherd, receiver, oven):
     env = {"OTEL_TRACES_SAMPLER": "parentbased_traceidratio", "OTEL_TRACES_SAMPLER_ARG": 0}
     evoherd("run", "oven.toml", *oven(0), env=receiver.env | env)
     wait_until(lambda: receiver.spans, "spans")
-    assert {(each["span"].name, each["genome"]) for each in receiver.spans} == {("failure", "[0.75]")}
+    assert {(each["span"].name, each["genome"]) for each in receiver.spans} == {
+        ("failure", "[0.75]")
+    }
 
 
 @pytest.mark.parametrize(
@@ -362,7 +370,9 @@ def test_a_lost_or_copied_batch_is_an_event_with_its_worker(evoherd, receiver, o
     cluster = "--coordinator", coordinator.url
     doomed = evoherd.worker(coordinator, "--name", "doomed", *oven(0.2))
     copies = f"problem.copies={json.dumps(fault == signal.SIGSTOP)}"
-    evoherd("run", "oven.toml", "--set", "algorithm.initial=[]", "--set", copies, "--detach", *cluster)
+    evoherd(
+        "run", "oven.toml", "--set", "algorithm.initial=[]", "--set", copies, "--detach", *cluster
+    )
     wait_until(lambda: len(receiver.named("trip")) > 2, "some answers")
     doomed.send_signal(fault)
     evoherd.worker(coordinator, *oven(0.02))

@@ -25,7 +25,9 @@ def checkout(folder):
 @pytest.fixture
 def machines(stack, docker, image, runtime_image, prometheus_image, tmp_path):
     """Two checkouts, whose settings come from their own .env. Jaeger and Grafana only sleep."""
-    (tmp_path / "Dockerfile").write_text(f'FROM {runtime_image}\nCMD ["sleep", "inf"]\nSTOPSIGNAL KILL')
+    (tmp_path / "Dockerfile").write_text(
+        f'FROM {runtime_image}\nCMD ["sleep", "inf"]\nSTOPSIGNAL KILL'
+    )
     sleeper = docker.name("sleeper")
     with docker.building():
         docker("build", "--tag", sleeper, tmp_path)
