@@ -29,11 +29,11 @@ use crate::whole_score::WholeScore;
 
 pub const KINDS: &[Kind] = &[
     car::KIND,
-    racer::KIND,
     grid::KIND,
     tiletroop::KIND,
     tiletroop_match::KIND,
     onemax::KIND,
+    racer::KIND,
     custom::KIND,
 ];
 

@@ -67,5 +67,5 @@ fn the_general_driver_finishes_most_circuits_that_it_has_never_seen() {
     let lap = |number| driver.drive(&Circuit::new(&generator::circuit(80, number), 0.0).unwrap());
     let finished = Vec::from_iter((0..60).map(lap).filter(|lap| lap.finished_in().is_some()));
     let speed = finished.iter().map(|lap| lap.distance / lap.time).sum::<f64>();
-    assert!(finished.len() >= 52 && speed / finished.len() as f64 > 35.0, "{finished:?}");
+    assert!(finished.len() >= 58 && speed / finished.len() as f64 > 35.0, "{finished:?}");
 }

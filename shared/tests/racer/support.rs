@@ -41,16 +41,18 @@ pub(crate) fn varied(weights: &[f64], deviation: f64, generator: &mut Generator)
         .collect()
 }
 
-/// The general driver, bred on for this one lap. It gains by any flaw that it can reach.
+/// The general driver, bred on to be quick on this one lap and to graze an edge. It gains by any flaw
+/// that it can reach.
 pub(crate) fn specialist(rules: &Rules, circuit: &Circuit, seed: u64) -> Vec<f64> {
-    let time = |weights: &[f64]| {
-        rules.driver(&pack(weights)).drive(circuit).finished_in().unwrap_or(f64::INFINITY)
+    let cost = |weights: &[f64]| {
+        let lap = rules.driver(&pack(weights)).drive(circuit);
+        lap.finished_in().unwrap_or(f64::INFINITY) + 5.0 * f64::from(lap.clearance)
     };
     let (mut best, generator) = (general_driver(), &mut Generator::new(seed));
-    let mut record = time(&best);
+    let mut record = cost(&best);
     for attempt in 0..600 {
         let child = varied(&best, [0.01, 0.03, 0.1][attempt % 3], generator);
-        let own = time(&child);
+        let own = cost(&child);
         if own < record {
             (best, record) = (child, own);
         }
