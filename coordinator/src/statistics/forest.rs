@@ -11,8 +11,8 @@ const DEEPEST: u32 = 16;
 
 pub(super) struct Forest {
     trees: Vec<Node>,
-    /// The share of the variance that it explains, of each row by the trees that have not seen it.
-    pub(super) explained: f64,
+    /// The mean squared error, of each row by the trees that have not seen it.
+    pub(super) error: f64,
 }
 
 enum Node {
@@ -27,7 +27,6 @@ struct Data<'a> {
 }
 
 impl Forest {
-    /// There must be a row for each value, and they must not all be equal.
     pub(super) fn fit(rows: &[Vec<f64>], values: &[f64], generator: &mut Generator) -> Self {
         let (mut trees, mut guesses) = (Vec::new(), vec![Vec::new(); rows.len()]);
         for _ in 0..TREES {
@@ -39,11 +38,9 @@ impl Forest {
             }
             trees.push(tree);
         }
-        let centre = mean(values.iter().copied());
-        let tested = || values.iter().zip(&guesses).filter(|(_, own)| !own.is_empty());
-        let error = mean(tested().map(|(value, own)| (value - mean(own.iter().copied())).powi(2)));
-        let variance = mean(tested().map(|(value, _)| (value - centre).powi(2)));
-        Self { trees, explained: (1.0 - error / variance).max(0.0) }
+        let tested = values.iter().zip(&guesses).filter(|(_, own)| !own.is_empty());
+        let error = mean(tested.map(|(value, own)| (value - mean(own.iter().copied())).powi(2)));
+        Self { trees, error }
     }
 
     pub(super) fn predict(&self, row: &[f64]) -> f64 {

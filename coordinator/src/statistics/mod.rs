@@ -8,6 +8,7 @@ mod ranks;
 mod signed_rank;
 #[cfg(test)]
 mod tests;
+mod trend;
 mod wilson;
 
 pub(crate) use holm::holm;

@@ -15,7 +15,7 @@ use crate::parts::{Pager, card, chooser, empty, meter, switch, table};
 use crate::{DashboardState, PageError, number, query, renders, text};
 
 const GENES_ON_A_PAGE: usize = 10;
-/// A forest that explains less than this has not found what matters.
+/// A model that explains less than this has not found what matters.
 const LEAST_EXPLAINED: f64 = 0.3;
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
@@ -132,8 +132,8 @@ fn importance(study: &GeneStudy, value: &str, shown: &[usize]) -> Markup {
         }
         (table(&["Gene", "Share of the effect", "#", ""], rows))
         p.note {
-            "A random forest was fitted to " (sample) ". It explains " (text::percent(*explained))
-            " of the variance in those that it had not seen. A gene's effect is how much the forest's "
+            "A model (a trend and a random forest) was fitted to " (sample) ". It explains " (text::percent(*explained))
+            " of the variance in those that it had not seen. A gene's effect is how much the model's "
             "answer changes when only that gene is drawn again, anywhere in the genes' ranges. So a wider "
             "range has more effect, the worst values count most, and what the search never tried is a guess."
         }
