@@ -1,4 +1,4 @@
-//! Stores of format 1, which every later release must open, export and resume.
+//! Stores of each format, which every later release must open, export and resume.
 //!
 //! `tests/fixtures/README.md` says what they hold.
 
@@ -21,7 +21,7 @@ fn a_store_of_format_1_opens_exports_and_resumes_to_its_pinned_results() {
 #[test]
 fn a_crashed_store_of_custom_runs_shows_what_its_release_showed() {
     let sandbox = custom_store();
-    for step in transcript("stored.jsonl") {
+    for step in transcript("format-1-custom/stored.jsonl") {
         step.check(&sandbox, |line| sandbox.run(&format!("{line} --data cluster")));
     }
 }
@@ -32,7 +32,7 @@ fn it_shows_the_same_once_it_is_migrated() {
     // This owns the folder, but starts no experiment.
     sandbox.run("delete 12 --data cluster").expect(2);
     assert_eq!(format_of(&sandbox.path("cluster")), 2);
-    for step in transcript("stored.jsonl") {
+    for step in transcript("format-1-custom/stored.jsonl") {
         step.check(&sandbox, |line| sandbox.run(&format!("{line} --data cluster")));
     }
 }
@@ -42,7 +42,7 @@ fn a_crashed_store_of_custom_runs_goes_on_as_it_did_in_its_release() {
     let stage = Stage::with(custom_store(), "");
     let _worker = stage
         .worker("--slots 1 --evaluator 'judge=sh judge.sh' --evaluator 'late-judge=sh judge.sh'");
-    for step in transcript("continued.jsonl") {
+    for step in transcript("format-1-custom/continued.jsonl") {
         step.check(&stage.sandbox, |line| stage.run(line));
     }
     assert_eq!(stage.submit("onemax"), 13, "the number of a deleted experiment was used again");
@@ -66,6 +66,21 @@ fn its_runs_hand_in_their_champions_and_then_the_best_of_what_is_known() {
             assert!(list.len() > 1 && genomes.len() == list.len(), "{list:?}");
             assert!(list.is_sorted_by(|a, b| a["fitness"].as_f64() >= b["fitness"].as_f64()));
         }
+    }
+}
+
+#[test]
+fn a_store_of_format_2_shows_what_it_showed_and_every_method_goes_on() {
+    let sandbox = Sandbox::new();
+    sandbox.write("cluster/evoherd.db", fixture("format-2/evoherd.db"));
+    sandbox.write("judge.sh", fixture("format-2/judge.sh"));
+    for step in transcript("format-2/stored.jsonl") {
+        step.check(&sandbox, |line| sandbox.run(&format!("{line} --data cluster")));
+    }
+    let stage = Stage::with(sandbox, "");
+    let _worker = stage.worker("--slots 1 --evaluator 'judge=sh judge.sh'");
+    for step in transcript("format-2/continued.jsonl") {
+        step.check(&stage.sandbox, |line| stage.run(line));
     }
 }
 
@@ -129,7 +144,7 @@ pub(crate) fn custom_store() -> Sandbox {
 }
 
 fn transcript(name: &str) -> Vec<Step> {
-    let text = String::from_utf8(fixture(&format!("format-1-custom/{name}"))).unwrap();
+    let text = String::from_utf8(fixture(name)).unwrap();
     assert!(!text.is_empty());
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
