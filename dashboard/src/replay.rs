@@ -49,10 +49,12 @@ fn of_champion(results: &Results, run: RunId) -> Result<Option<Value>, ResultsEr
         return Ok(None);
     };
     let problem = results.problem_of(run)?;
-    let mut ghosts = Vec::new();
+    let (mut ghosts, first_seed) = (Vec::new(), RunId { seed: results.plan().seeds[0], ..run });
     for generation in GHOST_GENERATIONS.into_iter().take(problem.cast().ghosts) {
         if generation < best.generation {
-            ghosts.extend(results.replay_population(run, generation)?);
+            // Only the first few seeds keep their generations.
+            let own = results.replay_population(run, generation)?;
+            ghosts.extend(own.or(results.replay_population(first_seed, generation)?));
         }
     }
     let leaders = ghosts.iter().map(|population| population.genome(0));
@@ -111,8 +113,11 @@ pub(super) fn player(
         }
     }
     let swept = Some(&variant.values).filter(|values| !values.is_empty()).map(text::variant);
+    // A champion with ghosts tells the whole story in one lap.
+    let has_ghosts = results.problem_of(run)?.cast().ghosts > 0;
     Ok(Some(html! {
         div #player .player data-keep data-running[progress.state.is_active()]
+            data-champion-first[has_ghosts]
             data-champion={ (address(id, run)) "/replay" }
             data-population={ (address(id, shown)) "/replay" }
             data-generations=(json!(generations))

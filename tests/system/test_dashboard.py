@@ -20,6 +20,7 @@ MARKUP = "<script>alert(1)</script><img src=x>"
 SLOW = ("onemax", "--set", "problem.delay_ms=50", "--set", "algorithm.population=8")
 ENDLESS = ("--set", "stop.generations=100000", "--set", "problem.bits=2000")
 PRESETS = ["car-obstacles", "grid", "tiletroop", "tiletroop-match", "racer"]
+RING = "30,0,6,6\n60,0,6,6\n90,30,6,6\n60,60,6,6\n0,60,6,6\n-30,30,6,6\n0,0,6,6\n"
 SVG = "{http://www.w3.org/2000/svg}"
 
 
@@ -136,8 +137,12 @@ def gallery(binary, tmp_path_factory):
         coordinator = evoherd.coordinator()
         evoherd.worker(coordinator)
         settings = ("--seeds", 2, "--set", "stop.generations=6", "--set", "record=lineage")
+        # Seven laps of a real circuit take a minute to replay, even at the highest speed.
+        (evoherd.folder / "ring.csv").write_text(RING)
+        own = {"racer": ("--set", 'problem.tracks=["ring.csv"]')}
         for preset in PRESETS:
-            evoherd("run", preset, *settings, "--coordinator", coordinator.url)
+            url = ("--coordinator", coordinator.url)
+            evoherd("run", preset, *settings, *own.get(preset, ()), *url)
         yield coordinator
 
 
@@ -230,6 +235,10 @@ def test_an_update_keeps_focus_scroll_and_a_playing_replay(browser, evoherd, coo
 def test_a_replay_plays(browser, gallery, preset):
     browser.open(f"{gallery.url}/experiments/{PRESETS.index(preset) + 1}/runs/0/1")
     browser.sees("[data-part=play]", "Pause")
+    if preset == "racer":
+        browser.sees("[data-part=title]", "The champion")
+        browser.part("champion").click()
+        browser.sees("[data-part=title]", "Generation 0")
     first = browser.picture()
     wait_until(lambda: browser.picture() != first, "the picture to move")
     Select(browser.part("speed")).select_by_visible_text("32×")
@@ -291,8 +300,7 @@ def test_a_racers_champion_has_ghosts_and_its_sensors_are_drawn(browser, evoherd
 
 def test_a_report_works_offline_and_keeps_names_as_text(browser, evoherd):
     track = evoherd.folder / "a<b>&.csv"
-    corners = [(0, 0), (60, 0), (90, 30), (60, 60), (0, 60), (-30, 30)]
-    track.write_text("".join(f"{x},{y},6,6\n" for x, y in corners))
+    track.write_text(RING)
     (evoherd.folder / "named.toml").write_text(
         f"name = '{MARKUP}'\nseeds = 3\n[problem]\nkind = 'car'\n[stop]\ngenerations = 5\n"
         f"[sweep]\nproblem.track = ['{track.name}']\nalgorithm.profile = ['published', 'tuned']"
@@ -360,7 +368,7 @@ def test_a_page_fits_a_phone_and_follows_the_theme(browser, gallery, path):
     page = "document.documentElement"
     assert browser.run(f"return {page}.scrollWidth <= {page}.clientWidth")
     colours = """
-        const labels = Array.from(document.querySelectorAll("svg.chart > text"));
+        const labels = Array.from(document.querySelectorAll("svg.chart text:not(.paper *)"));
         const fills = labels.map((label) => getComputedStyle(label).fill);
         return [getComputedStyle(document.body).color, ...fills];"""
     light = browser.run(colours)

@@ -6,7 +6,7 @@ import urllib.parse
 import pytest
 from conftest import wait_until
 from selenium.webdriver import Keys
-from test_dashboard import browser, driver  # noqa: F401
+from test_dashboard import RING, browser, driver  # noqa: F401
 
 SIMULATOR = """
 import json, sys
@@ -16,7 +16,7 @@ for line in sys.stdin:
     cost = 10 * (x["heat"] - 0.3) ** 2 + 3 * (x["time"] - 0.6) ** 2 + 0.8 * (x["pan"] == "iron")
     answer = {"fitness": cost, "smoke": x["music"]}
     if x["heat"] > 0.97:
-        answer = {"error": f"burnt at {x['heat']}"}
+        answer = {"fitness": None, "error": f"burnt at {x['heat']}"}
     print(json.dumps(answer), flush=True)
 """
 EXPERIMENT = """
@@ -33,6 +33,7 @@ heat = { kind = "real", min = 0.0, max = 1.0 }
 guests = { kind = "integer", min = 1, max = 40 }
 pan = { kind = "choice", values = ["iron", "clay", "glass"] }
 """
+KINDS = "--set", 'sweep.algorithm.kind=["de", "auto"]'
 
 
 @pytest.fixture
@@ -69,11 +70,26 @@ def test_of_five_genes_one_dominates_and_two_do_nothing(page, method):
     assert [row[0] for row in rows(page, "#importance") if row[-1] != "effect"] == ["music"]
 
 
+def test_no_label_is_black_in_the_dark_and_a_phone_sees_every_share(page):
+    page.command("run", "oven.toml", "--set", "sweep.stop.evaluations=[50, 60]", *KINDS)
+    page.emulate(width=360, theme="dark")
+    black = """
+        const labels = [...document.querySelectorAll("svg.chart text:not([fill], .paper *)")];
+        return [labels.length, labels.filter(own => getComputedStyle(own).fill == "rgb(0, 0, 0)")];"""
+    for path in ["", "/genes/0"]:
+        page.visit(f"/experiments/1{path}")
+        count, unreadable = page.run(black)
+        assert count > 3 and not unreadable
+    table = page.find("#importance .scroll")
+    assert table.get_property("scrollWidth") == table.get_property("clientWidth")
+
+
 def test_a_run_has_its_methods_figures_its_failures_by_cause_and_a_link_to_its_traces(page):
-    (run,) = page.command("run", "oven.toml", "--set", "algorithm.population=200")["runs"]
+    settings = "--set", "algorithm.kind=auto", "--set", "algorithm.population=200"
+    (run,) = page.command("run", "oven.toml", *settings)["runs"]
     page.visit("/experiments/1/runs/0/1")
     page.sees("#step-size", "cma-es: step size")
-    page.sees("#restarts", "cma-es: restarts")
+    page.sees("#steady", "restarts\n0")
     assert run["failures"] > 1 and page.count("#failures .failure") == 1
     page.sees("#failures", f"{run['failures']} failures, the first in seed 1")
     link = urllib.parse.unquote(page.find("#traces").get_attribute("href"))
@@ -110,6 +126,7 @@ def test_a_sweep_has_a_heat_map_a_choice_of_problem_and_standings_while_it_runs(
     sweep = [word for axis in axes for word in ("--set", f"sweep.{axis}")]
     page.command("run", "onemax", *sweep)
     page.visit("/experiments/1")
+    page.sees("#comparison", "No difference can be clear with fewer than 8 seeds")
     assert page.count("#heat rect:has(title)") == 6 and len(rows(page, "#comparison")) == 6
     page.sees("#champion", "bits = 16")
     page.find("#problems summary").click()
@@ -132,7 +149,7 @@ def test_an_experiment_is_submitted_cloned_extended_and_deleted(page, tmp_path):
         page.find("#submit button").click()
 
     track = tmp_path / "ring.csv"
-    track.write_text("0,0,6,6\n60,0,6,6\n90,30,6,6\n60,60,6,6\n0,60,6,6\n-30,30,6,6\n")
+    track.write_text(RING)
     text = "\nname = '</textarea>'\n[problem]\nkind = 'car'\ntrack = 'my/ring.csv'\n"
     page.excused = ["status of 400", "status of 409"]
     page.visit("/submit")

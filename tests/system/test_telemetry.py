@@ -284,7 +284,8 @@ import json, sys, time
 for line in sys.stdin:
     x = json.loads(line)["genome"]
     time.sleep(float(sys.argv[1]))
-    print(json.dumps({"error": "too hot"} if x == [0.75] else {"fitness": x[0]}), flush=True)
+    answer = {"fitness": None, "error": "too hot"} if x == [0.75] else {"fitness": x[0]}
+    print(json.dumps(answer), flush=True)
 """
 EXPERIMENT = """
 algorithm = { kind = "random", population = 24, initial = [[0.75]] }

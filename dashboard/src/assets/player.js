@@ -63,7 +63,8 @@ class Player {
     if (calm || "running" in root.dataset) this.showStill();
     else {
       this.used = true;
-      this.load(this.generations[0] ?? null).then(() => this.play(true));
+      const first = "championFirst" in root.dataset ? null : this.generations[0];
+      this.load(first ?? null).then(() => this.play(true));
     }
   }
 

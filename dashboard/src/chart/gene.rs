@@ -17,6 +17,8 @@ use crate::text;
 const HEIGHT: i32 = 400;
 /// A gene with no more values than this gets a column for each.
 const MOST_COLUMNS: u64 = SERIES.len() as u64;
+/// A number with more values than this is shown by its quartiles, since their shares would tangle.
+const MOST_CURVES: u64 = 3;
 /// A curve over the generations has about this many points, of at least so many individuals each.
 const STRETCHES: usize = 40;
 const SMALLEST_STRETCH: usize = 8;
@@ -93,7 +95,7 @@ pub(crate) fn against(
         (plane.across_ticks(&subject.ticks(), &text::line(subject.name, 40)))
         (plane.up(&y, &text::line(value, 40), left))
         @for (points, (colour, _)) in [early, late].into_iter().zip(&keys) {
-            path d=(dots(points)) stroke=(colour) stroke-width="10" stroke-linecap="round" opacity="0.7" {}
+            path d=(dots(points)) stroke=(colour) stroke-width="12" stroke-linecap="round" opacity="0.7" {}
         }
     };
     let (height, description) =
@@ -113,7 +115,9 @@ pub(crate) fn over_time(subject: Subject<'_>, points: &[GenePoint]) -> Option<Ma
         from_zero: true,
         height: (ABOVE + HEIGHT + BELOW) as u32,
     };
-    let Some(columns) = subject.columns() else {
+    let is_number = !matches!(subject.gene, Gene::Choice(_));
+    let Some(columns) = subject.columns().filter(|count| !is_number || *count <= MOST_CURVES)
+    else {
         let band = |(generation, cells): (f64, Vec<Cell>)| {
             let numbers = cells.into_iter().filter_map(|cell| subject.gene.write(cell).as_f64());
             Some((generation, quartiles(&Vec::from_iter(numbers))?))
@@ -138,7 +142,8 @@ pub(crate) fn over_time(subject: Subject<'_>, points: &[GenePoint]) -> Option<Ma
             shares,
         )
     };
-    lines::chart(axes, &Vec::from_iter(values.into_iter().zip(SERIES).map(line)))
+    let chart = lines::chart(axes, &Vec::from_iter(values.into_iter().zip(SERIES).map(line)))?;
+    Some(html! { (chart) p.note { "The share of the individuals that have each value." } })
 }
 
 /// Whole generations, joined until each stretch has enough individuals.

@@ -1,6 +1,6 @@
 //! Curves, each perhaps with a band around it.
 
-use maud::Markup;
+use maud::{Markup, html};
 use plotters::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -53,14 +53,14 @@ pub(crate) enum Scale {
     Log,
 }
 
-/// A curve ends where it has no logarithm, and a band that reaches there ends at its curve.
-pub(crate) fn keep_positive(lines: &mut [Line]) {
-    for line in lines {
-        line.points.retain(|(_, ys)| ys[1] > 0.0);
-        for (_, ys) in &mut line.points {
-            *ys = ys.map(|y| if y > 0.0 { y } else { ys[1] });
-        }
-    }
+/// A band that reaches almost to 0 is no reason for logarithms. An error that ends at exactly 0 is
+/// no reason against them.
+fn usual_scale(lines: &[Line]) -> Scale {
+    let is_solved =
+        lines.iter().any(|line| line.finite().last().is_some_and(|(_, ys)| ys[1] == 0.0));
+    let curves = lines.iter().flat_map(Line::finite).map(|(_, ys)| ys[1]);
+    let axis = Axis::measuring(curves.filter(|y| !is_solved || *y != 0.0));
+    if axis.is_logarithmic() { Scale::Log } else { Scale::Linear }
 }
 
 /// Draws the lines, or gives `None` if they have no finite point.
@@ -68,23 +68,24 @@ pub(crate) fn chart(axes: Axes<'_>, lines: &[Line]) -> Option<Markup> {
     chart_on(None, axes, lines)
 }
 
-/// With no `scale`, the curves decide it. A band that reaches almost to 0 is no reason for logarithms.
+/// With no `scale`, the curves decide it.
 pub(crate) fn chart_on(scale: Option<Scale>, axes: Axes<'_>, lines: &[Line]) -> Option<Markup> {
     let points = || lines.iter().flat_map(Line::finite);
     points().next()?;
     let x = Axis::counting(points().map(|(x, _)| x));
     let values = || points().flat_map(|(_, ys)| ys).chain(axes.from_zero.then_some(0.0));
-    let is_steep = Axis::measuring(points().map(|(_, ys)| ys[1])).is_logarithmic();
-    let y = Axis::on_scale(
-        values(),
-        scale.unwrap_or(if is_steep { Scale::Log } else { Scale::Linear }),
-    );
+    let scale = match scale.unwrap_or_else(|| usual_scale(lines)) {
+        Scale::Log if !axes.from_zero && values().any(|y| y > 0.0) => Scale::Log,
+        _ => Scale::Linear,
+    };
+    let has_place = |y: &f64| scale == Scale::Linear || *y > 0.0;
+    let y = Axis::on_scale(values().filter(has_place), scale);
     let mut pixels = 0..0;
     let drawing = draw(axes.height, |area| {
         let mut plot = plot(area, (&x, axes.x), &y)?;
         pixels = plot.plotting_area().get_pixel_range().0;
-        let y = &y;
-        let edge = |which: usize| move |(x, ys): (f64, [f64; 3])| (x, y.place(ys[which]));
+        let place = |value: f64| if has_place(&value) { y.place(value) } else { y.range.start };
+        let edge = |which: usize| move |(x, ys): (f64, [f64; 3])| (x, place(ys[which]));
         for line in lines.iter().filter(|line| line.finite().any(|(_, ys)| ys[0] != ys[2])) {
             let outline = line.finite().map(edge(0)).chain(line.finite().rev().map(edge(2)));
             let shade = line.colour.rgb().mix(if lines.len() > 4 { 0.1 } else { 0.16 });
@@ -97,14 +98,14 @@ pub(crate) fn chart_on(scale: Option<Scale>, axes: Axes<'_>, lines: &[Line]) -> 
         }
         Ok(())
     });
-    let values = |line: &Line| -> Value {
+    let figures = |line: &Line| -> Value {
         line.finite().map(|(x, ys)| json!([x.round() as i64, text::figure(ys[1])])).collect()
     };
     let readout = json!({
         "axis": axes.x,
         "pixels": [pixels.start, pixels.end],
         "range": [x.range.start, x.range.end],
-        "lines": lines.iter().map(values).collect::<Value>(),
+        "lines": lines.iter().map(figures).collect::<Value>(),
     });
     let y_title = format!("{}{}", axes.y, if y.is_logarithmic() { " (logarithmic)" } else { "" });
     let frame = Frame {
@@ -114,7 +115,12 @@ pub(crate) fn chart_on(scale: Option<Scale>, axes: Axes<'_>, lines: &[Line]) -> 
         keys: &Vec::from_iter(lines.iter().map(|line| (line.colour, line.name.clone()))),
         readout: Some(readout),
     };
-    Some(frame.around(&drawing))
+    Some(html! {
+        (frame.around(&drawing))
+        @if !values().all(|y| has_place(&y)) {
+            p.note { "The scale is logarithmic, so 0 and below are drawn on its lower edge." }
+        }
+    })
 }
 
 #[cfg(test)]
@@ -156,6 +162,12 @@ mod tests {
             chart(AXES, &[line]).unwrap().into_string().contains("logarithmic")
         };
         assert!(is_logarithmic([1e-6; 3]) && !is_logarithmic([1e-6, 20.0, 25.0]));
+    }
+
+    #[test]
+    fn an_error_that_falls_to_0_is_logarithmic_and_a_gain_from_0_is_not() {
+        assert!(svg("a", &[1.0, 1e-9, 0.0]).unwrap().contains("on its lower edge"));
+        assert!(!svg("a", &[0.0, 1e-9, 1.0]).unwrap().contains("logarithmic"));
     }
 
     #[test]

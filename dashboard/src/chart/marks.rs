@@ -6,8 +6,8 @@ use maud::{Markup, html};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::palette::{Colour, MUTED};
-use super::{FONT_SIZE, Frame, LegendEntry};
+use super::palette::Colour;
+use super::{Frame, LegendEntry};
 use crate::text;
 
 /// The letters of a name that a chart has room for.
@@ -67,15 +67,12 @@ impl Picture<'_> {
         });
         let marks =
             json!({ "shape": self.shape, "names": self.names, "series": Value::from_iter(series) });
-        let drawing = html! {
-            g font-family="sans-serif" font-size=(FONT_SIZE) fill=(MUTED) { (drawing) }
-        };
         let Self { height, description, keys, .. } = *self;
         let frame = Frame { height, description, y_title: "", keys, readout: None };
         html! {
             div.marks tabindex="0" role="application" data-marks=(marks)
                 aria-label={ (description) ". The arrow keys choose a solution." }
-            { (frame.around(&drawing.into_string())) }
+            { (frame.around(&drawing.0)) }
         }
     }
 }

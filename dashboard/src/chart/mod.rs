@@ -87,9 +87,10 @@ impl Frame<'_> {
             (format!("{} {}", WIDTH / 2, on_paper / 2), format!("{WIDTH} {on_paper}"));
         html! {
             svg.chart viewBox={ "0 0 " (WIDTH) " " (height) } role="img" aria-label=(self.description)
+                font-family="sans-serif" font-size=(FONT_SIZE) fill=(palette::MUTED)
                 data-paper=(paper) data-box=(whole) data-readout=[&self.readout]
             {
-                g.paper font-family="sans-serif" font-size=(FONT_SIZE) fill=(palette::INK) {
+                g.paper fill=(palette::INK) {
                     rect width=(WIDTH) height=(on_paper) fill="white" {}
                     text transform={ "translate(20 " (height / 2 - 30) ") rotate(-90)" }
                         text-anchor="middle" { (self.y_title) }

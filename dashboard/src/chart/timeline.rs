@@ -87,9 +87,19 @@ pub(crate) fn chart(now: f64, workers: &[TimelineWorker]) -> Markup {
 fn keys(workers: &[TimelineWorker]) -> Vec<LegendEntry> {
     let bars = workers.iter().flat_map(|worker| &worker.bars);
     let experiments: BTreeSet<_> = bars.map(|bar| bar.experiment).collect();
-    let newest = experiments.into_iter().rev().take(EXPERIMENT_COLOURS.len()).rev();
+    // Colours repeat, and a key must not claim another experiment's bars.
+    let mut sharing = Vec::from_iter((0..EXPERIMENT_COLOURS.len() as u64).filter_map(|colour| {
+        let has_it = |id: &&u64| **id % EXPERIMENT_COLOURS.len() as u64 == colour;
+        Some(Vec::from_iter(experiments.iter().filter(has_it))).filter(|ids| !ids.is_empty())
+    }));
+    sharing.sort();
+    let name = |ids: &[&u64]| match ids {
+        [only] => format!("experiment {only}"),
+        [first, second] => format!("experiments {first} and {second}"),
+        _ => format!("experiment {} and others", ids[ids.len() - 1]),
+    };
     let others = [(WARNING, "failed or retried"), (LOST, "lost"), (IDLE, "idle")];
-    (newest.map(|id| (of_experiment(id), format!("experiment {id}"))))
+    (sharing.iter().map(|ids| (of_experiment(*ids[0]), name(ids))))
         .chain(others.map(|(colour, name)| (colour, name.to_owned())))
         .collect()
 }

@@ -19,6 +19,7 @@ use crate::text;
 pub(crate) const VARIANTS_ON_A_CHART: usize = SERIES.len();
 /// The heights of charts.
 pub(super) const TALL: u32 = 800;
+pub(super) const BESIDE_RACER: u32 = 1100;
 pub(crate) const SHORT: u32 = 600;
 pub(super) const NOTHING_YET: &str = "No generation has been scored yet.";
 const TOO_FEW_FEASIBLE: &str = "Too few runs have found anything feasible to give a median.";
@@ -48,6 +49,8 @@ pub(crate) struct Analysis<'a> {
     pub(super) skips_start: bool,
     /// That of its fitness, if the visitor has chosen one.
     pub(super) scale: Option<Scale>,
+    /// That of the chart of its best fitness.
+    pub(super) height: u32,
 }
 
 impl<'a> Analysis<'a> {
@@ -66,8 +69,16 @@ impl<'a> Analysis<'a> {
         }
         let read = |&variant| Ok((variant, Curves::read(results, variant, variants.len())?));
         let variants = variants.iter().map(read).collect::<Result<_, ResultsError>>()?;
-        let mut analysis =
-            Self { results, plan, variants, growths, x, skips_start: false, scale: None };
+        let mut analysis = Self {
+            results,
+            plan,
+            variants,
+            growths,
+            x,
+            skips_start: false,
+            scale: None,
+            height: TALL,
+        };
         analysis.x = x.or((!analysis.has_generations()).then_some(XAxis::Evaluations));
         Ok(analysis)
     }
@@ -168,7 +179,7 @@ impl<'a> Analysis<'a> {
         let better = if self.by_fitness().all(is_minimised) { " Lower is better." } else { "" };
         let name = objective_of(self.plan, self.by_fitness().map(|own| own.0));
         let y = format!("best {name} so far");
-        let chart = self.chart(&y, Quantity::Fitness, TALL, Curves::best_so_far);
+        let chart = self.chart(&y, Quantity::Fitness, self.height, Curves::best_so_far);
         let mut note = self.method_of_fitness() + better;
         if self.by_fitness().any(|(_, curves)| curves.starts_late()) {
             note += " A curve starts once most of its runs have found something feasible.";
@@ -219,16 +230,9 @@ impl<'a> Analysis<'a> {
         if self.skips_start {
             lines::skip_start(&mut lines);
         }
-        if scale == Some(Scale::Log) {
-            lines::keep_positive(&mut lines);
-        }
         let x = if self.x.is_some() { "evaluations" } else { "generation" };
         let has_runs = self.variants.iter().any(|(_, curves)| curves.runs() > 0);
-        let why_empty = match (has_runs, scale) {
-            (false, _) => NOTHING_YET,
-            (true, Some(Scale::Log)) => "No median is above 0, as a logarithmic scale needs.",
-            (true, _) => TOO_FEW_FEASIBLE,
-        };
+        let why_empty = if has_runs { TOO_FEW_FEASIBLE } else { NOTHING_YET };
         lines::chart_on(scale, Axes { x, y, from_zero, height }, &lines).ok_or(why_empty)
     }
 

@@ -98,7 +98,7 @@ fn tiles(cluster: &Cluster, samples: &[Sample]) -> Markup {
                 (text::count(totals.lost_workers)) " lost"
             }))
             (tile("Slots in use", slots, meter(share(cluster.busy_slots, cluster.slots), "Slots in use")))
-            (tile("Evaluations a second", rate(|sample| sample.evaluations),
+            (tile("Evaluations / s", rate(|sample| sample.evaluations),
                 rate(|sample| sample.simulations) + " simulated"))
             (tile("Active runs", active, format!("{waiting} still to start")))
             (tile("Queue", compact(cluster.queued_simulations),

@@ -69,10 +69,15 @@ fn content(
         "Median and quartiles of the runs of each of the best {VARIANTS_ON_A_CHART} variants at most."
     );
     let link = |variant: usize| Some(format!("/experiments/{}", origins[variant].0.id));
+    let seeds = |variant: usize| {
+        let progress = origins[variant].0;
+        let entrant = entrants.iter().find(|own| own.id == progress.id);
+        progress.runs as usize / entrant.map_or(1, |own| own.variants)
+    };
     let cut = html! { @if origins.len() > MOST_LISTED { span.note { "the best " (MOST_LISTED) } } };
     Ok(html! {
         (details::warnings(&warnings))
-        (card("comparison", "Verdicts", cut, comparison::variants(&plan, &outcome, &shown, link)))
+        (card("comparison", "Verdicts", cut, comparison::variants(&plan, &outcome, &shown, link, seeds)))
         @if !curves.is_empty() { (figure(("fitness", "Progress"), "", chart.ok_or(NOTHING_YET), &note)) }
     })
 }

@@ -24,12 +24,13 @@ pub(super) fn sort_best_first(variants: &mut [usize], plan: &Plan, outcome: &Out
     });
 }
 
-/// Each row has the colour of its curve. `link` leads to a variant's runs.
+/// Each row has the colour of its curve. `link` leads to a variant's runs, and `seeds` counts them.
 pub(crate) fn variants(
     plan: &Plan,
     outcome: &Outcome,
     shown: &[usize],
     link: impl Fn(usize) -> Option<String>,
+    seeds: impl Fn(usize) -> usize,
 ) -> Markup {
     let summaries = || shown.iter().map(|&variant| (variant, &outcome.summary[variant]));
     let has_gap = summaries().any(|(_, summary)| summary.optimum.is_some());
@@ -73,13 +74,13 @@ pub(crate) fn variants(
                     @match link(variant) { Some(address) => a href=(address) { (name) }, None => (name) }
                 }
                 td.number {
-                    (text::count(summary.runs)) " / " (text::count(plan.seeds.len() as u64))
+                    (text::count(summary.runs)) " / " (text::count(seeds(variant) as u64))
                     @if summary.failed > 0 { span.bad { ", " (text::count(summary.failed)) " failed" } }
                     @if summary.unscored > 0 { span.bad { ", " (text::count(summary.unscored)) " unscored" } }
                     @if summary.infeasible > 0 { span.bad { " (" (text::count(summary.infeasible)) " infeasible)" } }
                 }
                 td.number { b { (text::figure(summary.median)) } }
-                td.number { @match summary.quartiles {
+                td.number { @match summary.quartiles.filter(|_| summary.runs > 1) {
                     Some([low, high]) => { (text::figure(low)) " to " (text::figure(high)) }
                     None => (text::NONE),
                 } }
@@ -124,9 +125,22 @@ pub(crate) fn variants(
                 @if summaries().any(|(_, summary)| summary.is_race()) {
                     " Reaching the target counts first, then fewer evaluations, and then " (objective) "."
                 }
+                @if let Some(needed) = shown.first().and_then(|first| seeds_lacking(outcome, *first)) {
+                    " " b { "No difference can be clear with fewer than " (needed) " seeds." }
+                }
             }
         }
     }
+}
+
+/// The fewest seeds that could give a clear verdict on a variant's problem, if no rival has so many.
+fn seeds_lacking(outcome: &Outcome, variant: usize) -> Option<u64> {
+    let leader = outcome.summary[variant].comparison.as_ref()?.leader;
+    let all = outcome.summary.iter().filter_map(|summary| summary.comparison.as_ref());
+    let tests = Vec::from_iter(all.filter(|own| own.leader == leader && own.p_value.is_some()));
+    // The least p of n pairs is 2 / 2ⁿ, and Holm's correction multiplies it by the number of tests.
+    let needed = (1..64).find(|pairs| tests.len() as f64 * 0.5_f64.powi(pairs - 1) < 0.05)? as u64;
+    (tests.iter().map(|own| own.pairs).max()? < needed).then_some(needed)
 }
 
 pub(crate) fn overall(outcome: &Outcome) -> Markup {

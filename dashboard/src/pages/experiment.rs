@@ -9,7 +9,7 @@ use http::Uri;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
-use super::analysis::{Analysis, SHORT, TALL, VARIANTS_ON_A_CHART, XAxis};
+use super::analysis::{Analysis, BESIDE_RACER, SHORT, TALL, VARIANTS_ON_A_CHART, XAxis};
 use super::experiments::{done, time_left};
 use super::quality::{self, aim_of, objective_of};
 use super::{actions, comparison, details, failures, genes, run, sweep};
@@ -60,6 +60,7 @@ pub(crate) async fn page(
         div.heading #heading {
             (heading(&progress))
             div.actions #actions {
+                a.button #genes href=(genes::address(progress.id, 0)) { "Genes" }
                 @if !dashboard.is_read_only() { (actions::buttons(&progress)) }
                 (dashboard.traces_link(progress.id, None))
                 (downloads(progress.id))
@@ -141,6 +142,9 @@ fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, Resu
     let mut analysis = Analysis::read(results, shown, view.x)?;
     analysis.skips_start = view.late == Some(true);
     analysis.scale = view.scale;
+    if plan.problems.iter().all(|own| own.table["kind"] == "racer") {
+        analysis.height = BESIDE_RACER;
+    }
     let scale = |name, scale| (name, View { scale, ..view }.address(""), view.scale == scale);
     let scales =
         [scale("Auto", None), scale("Linear", Some(Scale::Linear)), scale("Log", Some(Scale::Log))];
@@ -201,7 +205,7 @@ fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, Resu
         }
         (solutions.transpose()?.unwrap_or_default())
         @if results.progress().state.is_active() && is_one_problem { (analysis.standings()) }
-        (card("comparison", "Comparison", tools, comparison::variants(plan, &outcome, shown, runs_of)))
+        (card("comparison", "Comparison", tools, comparison::variants(plan, &outcome, shown, runs_of, |_| plan.seeds.len())))
         (comparison::overall(&outcome))
         (heat_map)
         div.columns #population {
@@ -247,8 +251,7 @@ fn champion(results: &Results, key: Option<RunId>) -> Result<Markup, ResultsErro
         Aim::Best => run_link(results, key),
         _ => html! { span.note { "of the best run: " (run_link(results, key)) } },
     };
-    let genes = genes::address(results.progress().id, key.variant as usize);
-    details::champion(results, key, html! { (origin) a.button #genes href=(genes) { "Genes" } })
+    details::champion(results, key, origin)
 }
 
 fn run_link(results: &Results, key: RunId) -> Markup {

@@ -17,11 +17,12 @@ pub(crate) fn evaluations(
     has_links: bool,
 ) -> Result<Markup, ResultsError> {
     let (id, plan, groups) = (results.progress().id, results.plan(), results.failure_groups(run)?);
+    let read = groups.iter().map(|group| group.count).sum();
     let content = html! {
         @for group in groups.iter().take(MOST_CAUSES) {
             div.failure {
                 p {
-                    b { (text::counted(group.count, "failure")) } ", the first in "
+                    b { @if total > read { "At least " } (text::counted(group.count, "failure")) } ", the first in "
                     @if has_links { a href=(run::address(id, group.run)) { (run_name(plan, group.run)) } }
                     @else { (run_name(plan, group.run)) }
                     ", generation " (text::count(group.generation)) ": "
@@ -34,9 +35,13 @@ pub(crate) fn evaluations(
             p.note { "There " @if more == 1 { "is " } @else { "are " } (text::counted(more as u64, "rarer cause")) "." }
         }
     };
-    let read = groups.iter().map(|group| group.count).sum();
     let note = html! {
-        span.note { "by cause" @if total > read { ", among " (text::count(read)) " of " (text::count(total)) } }
+        span.note {
+            "by cause"
+            @if total > read {
+                ", among " (text::count(read)) " of " (text::count(total)) ", since a run keeps only its first"
+            }
+        }
     };
     Ok(html! { @if read > 0 { (card("failures", "Failures", note, content)) } })
 }

@@ -16,7 +16,10 @@ use crate::{DashboardState, PageError, number, query, renders, text};
 
 const GENES_ON_A_PAGE: usize = 10;
 /// A model that explains less than this has not found what matters.
-const LEAST_EXPLAINED: f64 = 0.3;
+const LEAST_EXPLAINED: f64 = 0.5;
+/// Among more genes than this, some follow the search's progress by chance, and so explain much.
+const MANY_GENES: usize = 20;
+const LEAST_EXPLAINED_BY_MANY: f64 = 0.9;
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
 struct View {
@@ -120,17 +123,21 @@ fn importance(study: &GeneStudy, value: &str, shown: &[usize]) -> Markup {
         @for &index in shown {
             tr {
                 td.words { a href={ "#gene-" (index) } { bdi { (text::line(&study.genes[index].0, 60)) } } }
-                td { (meter(shares[index], "Share")) }
-                td.number { (text::percent(shares[index])) }
-                td.muted { @if shares[index] <= *floor { "no clear effect" } }
+                td.number { @match shares[index] {
+                    share @ ..0.0995 => (format!("{:.1} %", 100.0 * share)),
+                    share => (text::percent(share)),
+                } }
+                @if shares[index] > *floor { td { (meter(shares[index], "Share")) } }
+                @else { td.muted { "no clear effect" } }
             }
         }
     };
+    let least = if shares.len() > MANY_GENES { LEAST_EXPLAINED_BY_MANY } else { LEAST_EXPLAINED };
     html! {
-        @if *explained < LEAST_EXPLAINED {
-            p.notice { "The genes explain little of " (value) " in this sample, so do not trust these shares." }
+        @if *explained < least {
+            p.notice { "The model explains too little of " (value) " to rank these genes, so do not trust the shares." }
         }
-        (table(&["Gene", "Share of the effect", "#", ""], rows))
+        (table(&["Gene", "#Share", "Effect"], rows))
         p.note {
             "A model (a trend and a random forest) was fitted to " (sample) ". It explains " (text::percent(*explained))
             " of the variance in those that it had not seen. A gene's effect is how much the model's "

@@ -81,6 +81,10 @@ fn stored(
     };
     let history_title =
         if objective == FITNESS { "History".to_owned() } else { format!("History of {objective}") };
+    let player = replay::player(results, run, &[run])?;
+    let is_constrained = !problem.declared.constraints.is_empty();
+    let is_champion_beside = player.is_none() && !is_constrained;
+    let champion_card = details::champion(results, run, html! {})?;
     Ok(html! {
         div.heading #heading {
             h1 { a href={ "/experiments/" (id) } { bdi { (plan.name) } } " / " (details::run_name(plan, run)) }
@@ -94,18 +98,17 @@ fn stored(
         @if aim != Aim::Best { (growth(results, aim, &curve)?) }
         div.columns #lead {
             (figure(("history", &history_title), "", fitness(&history, &objective), &thinning))
-            @if !problem.declared.constraints.is_empty() {
+            @if is_constrained {
                 (figure(("violation", "Violation"), "", violation(&history, problem.declared.columns()),
                     "It is 0 where a generation has a feasible genome. Only those are in the history."))
             }
-            @if let Some(player) = replay::player(results, run, &[run])? {
-                (card("replay", "Replay", "", player))
-            }
+            @if let Some(player) = player { (card("replay", "Replay", "", player)) }
+            @if is_champion_beside { (champion_card) }
         }
-        (details::champion(results, run, html! {})?)
+        @if !is_champion_beside { (champion_card) }
         (failures::evaluations(results, (Some(run), outcome.failures), false)?)
-        (method(results, run)?)
         div.columns #population {
+            (method(results, run)?)
             (figure(("diversity", "Diversity"), "", diversity(&history), &thinning))
             (figure(("time", "Where a generation's time went"), "", time, time_note))
         }
@@ -120,18 +123,25 @@ fn stored(
     })
 }
 
-/// A chart of each of the method's own figures.
+/// A chart of each of the method's own figures that changes, and one card for the others.
 fn method(results: &Results, run: RunId) -> Result<Markup, ResultsError> {
     let kind = &results.plan().variants[run.variant as usize].algorithm.kind;
+    let is_steady = |own: &MethodFigure| own.points.windows(2).all(|pair| pair[0].1 == pair[1].1);
+    let (steady, changing): (Vec<_>, Vec<_>) =
+        results.method_figures(run)?.into_iter().partition(is_steady);
+    let facts = html! {
+        dl.facts { @for MethodFigure { name, points } in &steady {
+            div { dt { (name) } dd { (text::figure(points.first().map(|(_, value)| *value))) } }
+        } }
+    };
     Ok(html! {
-        div.columns #method {
-            @for MethodFigure { name, points } in results.method_figures(run)? {
-                @let points = points.into_iter().map(|(generation, value)| (generation as f64, value));
-                @let axes = Axes { x: "generation", y: &name, from_zero: false, height: 500 };
-                @let chart = lines::chart(axes, &[Line::plain(&name, SERIES[3], points)]).ok_or(NOTHING_YET);
-                (figure((&name.replace(' ', "-"), &format!("{kind}: {name}")), "", chart, ""))
-            }
+        @for MethodFigure { name, points } in changing {
+            @let points = points.into_iter().map(|(generation, value)| (generation as f64, value));
+            @let axes = Axes { x: "generation", y: &name, from_zero: false, height: 500 };
+            @let chart = lines::chart(axes, &[Line::plain(&name, SERIES[3], points)]).ok_or(NOTHING_YET);
+            (figure((&name.replace(' ', "-"), &format!("{kind}: {name}")), "", chart, ""))
         }
+        @if !steady.is_empty() { (card("steady", &format!("{kind}: unchanged in this run"), "", facts)) }
     })
 }
 
@@ -217,6 +227,9 @@ fn violation(history: &[(f64, Generation)], columns: Columns) -> Result<Markup, 
 }
 
 fn diversity(history: &[(f64, Generation)]) -> Result<Markup, &'static str> {
+    if !history.is_empty() && history.iter().all(|(_, row)| row.diversity == 0.0) {
+        return Err("Each generation had one genome, or only equal ones.");
+    }
     let points = history.iter().map(|(at, row)| (*at, row.diversity));
     let line =
         Line::plain("mean distance to the generation's best, from 0 to 1", SERIES[2], points);
