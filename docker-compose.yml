@@ -27,6 +27,7 @@ services:
     extends: { file: deploy/compose/reach.yml, service: "coordinator${EVOHERD_ADDRESS:+-shared}" }
     environment: *settings
     volumes: ["data:/data"]
+    healthcheck: { interval: 2s } # `up` waits for the first check.
     restart: unless-stopped
 
   worker:

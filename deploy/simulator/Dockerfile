@@ -1,7 +1,7 @@
 # A worker image with your own simulator: start from what the simulator needs, and add evoherd.
 #
 #   docker build -t my-worker deploy/simulator
-#   EVOHERD_WORKER_IMAGE=my-worker docker compose up -d
+#   echo EVOHERD_WORKER_IMAGE=my-worker >>.env && docker compose up -d
 ARG EVOHERD_IMAGE=evoherd
 # Any image with glibc 2.36 or later: Debian 12, Ubuntu 24.04, but not Alpine.
 ARG PYTHON_IMAGE=python:3.13-slim

@@ -150,13 +150,14 @@ def test_up_gives_a_cluster_that_an_ordinary_user_works_with(
 def test_a_backup_of_the_volume_restores_its_experiments(stack, tmp_path):
     manual = (ROOT / "docs/compose.md").read_text()
     archive = "run --rm --no-deps -T --entrypoint tar coordinator -C /data"
-    assert f"docker compose {archive} -c . >backup.tar" in manual
+    backup = f"(umask 077; docker compose {archive} -c . >backup.tar)"
+    assert backup in manual
     assert f"docker compose {archive} -x <backup.tar" in manual
 
     stack("up", "-d")
     before = json.loads(stack.client("run", "onemax", "--json").stdout)
     stack("stop", "coordinator")
-    stack.shell(f"docker compose {archive} -c . >backup.tar")
+    stack.shell(backup)
     stack("down", "--volumes")
     stack.shell(f"docker compose {archive} -x <backup.tar")
     stack("up", "-d")

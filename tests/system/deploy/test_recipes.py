@@ -36,10 +36,11 @@ def machines(stack, docker, image, runtime_image, prometheus_image, tmp_path):
     stack.env |= {"PROMETHEUS_IMAGE": prometheus_image}
     stack.env |= {f"{name}_PORT": free_port() for name in ("JAEGER", "GRAFANA", "PROMETHEUS")}
     other = Stack(docker, f"{stack.project}-other", image, tmp_path / "second")
-    other.env["EVOHERD_PORT"] = stack.env["EVOHERD_PORT"]
+    port = stack.env["EVOHERD_PORT"]
     for each in (stack, other):
         checkout(each.folder)
-        del each.env["COMPOSE_FILE"], each.env["COMPOSE_DISABLE_ENV_FILE"]
+        del each.env["COMPOSE_FILE"], each.env["COMPOSE_DISABLE_ENV_FILE"], each.env["EVOHERD_PORT"]
+    (stack.folder / ".env").write_text(f"EVOHERD_PORT={port}\n")
     yield stack, other
     other("--env-file", ".env", "-f", "deploy/compose/workers.yml", "down", status=None)
 
@@ -55,7 +56,7 @@ def test_no_command_undoes_another_and_a_second_machine_joins(machines, docker, 
         return wait_until(connected, f"{count} workers")
 
     def assert_all_is_there(count):
-        assert [each["evaluators"] for each in workers(count)] == [["throw"]] * count
+        assert [each["evaluators"] for each in workers(count)] == [["throw@1"]] * count
         for name in stack.containers("coordinator") + stack.containers("worker"):
             variables = docker.inspect(name)["Config"]["Env"]
             assert "OTEL_EXPORTER_OTLP_ENDPOINT=http://jaeger:4317" in variables
@@ -67,6 +68,8 @@ def test_no_command_undoes_another_and_a_second_machine_joins(machines, docker, 
     stack.shell(line_with("EVOHERD_REPLICAS=8", README))
     assert_all_is_there(8)
 
+    # The last line counts, and each worker takes a second to replace.
+    stack.shell("echo EVOHERD_REPLICAS=1 >>.env")
     recipe = MANUAL.split("## A second machine")[1].replace("192.0.2.7", "127.0.0.1")
     here, there = re.findall(r"```sh\n(.*?)```", recipe, re.DOTALL)[:2]
     stack.shell(f"set -e; {here}")
@@ -74,7 +77,7 @@ def test_no_command_undoes_another_and_a_second_machine_joins(machines, docker, 
     for name in (".env", "tls/cert.pem"):
         shutil.copy(stack.folder / name, other.folder / name)
     other.shell(f"set -e; ADDRESS=127.0.0.1; {there}")
-    assert_all_is_there(9)
+    assert_all_is_there(2)
     hint = stack.client("run", "deploy/simulator/throw.toml", "--detach").stderr
     (follow,) = re.findall("Follow it with: (.*)", hint)
     assert json.loads(stack.shell(f"{follow} --json").stdout)["state"] == "finished"
