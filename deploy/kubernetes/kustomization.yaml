@@ -7,5 +7,5 @@ resources: [namespace.yaml, coordinator.yaml, workers.yaml]
 
 # Point this at the image that you pushed. Workers with your own simulator need their own image.
 images:
-  - { name: evoherd, newName: registry.example.com/evoherd, newTag: 0.1.0 }
-  - { name: evoherd-worker, newName: registry.example.com/evoherd, newTag: 0.1.0 }
+  - { name: evoherd, newName: registry.example.com/evoherd, newTag: 0.1.1 }
+  - { name: evoherd-worker, newName: registry.example.com/evoherd, newTag: 0.1.1 }

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from evoherd._genes import Bool, Choice, Integer, Permutation, Real
     from evoherd._result import Result, Run, Solutions
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 __all__ = [
     "Bool",
     "Choice",
