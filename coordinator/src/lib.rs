@@ -18,3 +18,6 @@ pub use coordinator::{Coordinator, Frontend, Mode, Settings, StartError, Tls};
 pub use engine::{
     ActiveExperiment, Bar, BarKind, Cluster, Engine, Refusal, Timeline, TimelineWorker, Totals,
 };
+
+/// A worker below this share of the usual speed is shown as slow.
+pub const SLOW_SPEED: f64 = 0.67;

@@ -19,6 +19,11 @@ impl Dashboard {
         matches!(self.engine.mode(), Mode::ReadOnly)
     }
 
+    /// Whether it may start and delete experiments. An embedded cluster only runs its own.
+    pub(super) fn is_shared(&self) -> bool {
+        matches!(self.engine.mode(), Mode::Serve)
+    }
+
     /// A page that keeps itself current.
     pub(super) fn page(&self, section: Section, title: &str, content: Markup) -> Page {
         let link = |to, address, name| {

@@ -86,7 +86,7 @@ struct Link {
 }
 
 /// Signs in whoever has the link's key, which is derived from the token. It opens only the pages of
-/// an embedded cluster. That runs no second experiment, so others who see a link can submit nothing.
+/// an embedded cluster. That runs no second experiment, so those who see a link can submit or delete nothing.
 pub(super) async fn open_by_link(
     State(dashboard): DashboardState,
     headers: HeaderMap,

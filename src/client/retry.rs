@@ -65,8 +65,11 @@ impl Retry {
                 }
             }
             if answers == 0 && since.elapsed() >= self.patience.min(FIRST_CONTACT) {
+                // A coordinator with TLS hangs up on plain HTTP.
+                let is_hung_up = url.starts_with("http://") && cause.contains("broken pipe");
+                let advice = if is_hung_up { "; if it uses TLS, write https://" } else { "" };
                 return Err(Error::Unreachable(format!(
-                    "cannot reach a coordinator at {url}: {cause}"
+                    "cannot reach a coordinator at {url}: {cause}{advice}"
                 )));
             } else if since.elapsed() >= self.patience {
                 return Err(Error::Unreachable(format!(

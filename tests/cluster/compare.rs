@@ -45,6 +45,25 @@ fn only_common_seeds_are_paired_and_other_budgets_get_a_warning() {
 }
 
 #[test]
+fn nothing_in_common_is_no_verdict_and_hidden_costs_get_a_warning() {
+    let sandbox = Sandbox::new();
+    for settings in [
+        "--set stop.generations=2",
+        "--set stop.generations=2 --set 'seeds=[7]' --set algorithm.population=400",
+        "--set 'sweep.stop.generations=[2, 3]'",
+    ] {
+        sandbox.run(&format!("run onemax --set stop.solved=false {settings}")).expect(0);
+    }
+    let compared = sandbox.json("compare 1 2");
+    let all = Vec::from_iter((0..2).map(|variant| &compared["summary"][variant]["comparison"]));
+    let other = all.iter().find(|own| own["verdict"] != "leader").unwrap();
+    assert_eq!((&other["verdict"], &other["p_value"]), (&json!("no common seeds"), &Value::Null));
+    assert!(compared["warnings"].to_string().contains("and 1200 in experiment 2"));
+    let warnings = sandbox.json("compare 1 2 3")["warnings"].to_string();
+    assert!(warnings.contains("1 and 3 stop by") && !warnings.contains("3 has other seeds"));
+}
+
+#[test]
 fn a_file_counts_by_its_content_and_other_problems_are_refused() {
     let sandbox = Sandbox::new();
     let ring =

@@ -147,6 +147,8 @@ fn a_link_opens_only_an_embedded_cluster_which_takes_no_submission() {
     let answer = send(url, &link, &[], "");
     let cookie = format!("Cookie: {}", answer.header("set-cookie").split_once(';').unwrap().0);
     assert_eq!(send(url, "POST /submit", &[&cookie], SUBMISSION).status, 409);
+    let refused = send(url, "POST /experiments/1/delete", &[&cookie], "");
+    assert!(refused.status == 409 && refused.body.contains("delete nothing"));
 }
 
 #[test]

@@ -95,6 +95,10 @@ def test_a_run_has_its_methods_figures_its_failures_by_cause_and_a_link_to_its_t
     link = urllib.parse.unquote(page.find("#traces").get_attribute("href"))
     assert link.startswith("http://127.0.0.1:1/search?") and '"seed":"1"' in link
 
+    page.find("#genes").click()
+    page.sees("#left-out", "The shares leave them out")
+    page.sees("#against-2 .legend", "no value")
+
     page.visit("/experiments/1")
     page.find("#fitness a[href*='scale=log']").click()
     wait_until(lambda: page.count("#fitness svg[aria-label*=logarithmic]"), "a log scale")

@@ -353,6 +353,19 @@ def test_spans_say_where_a_queued_generation_went_who_was_slow_and_what_failed(
     assert all("too hot" in each["span"].status.message for each in failures)
 
 
+def test_one_span_stands_for_the_rest_of_a_generation_of_many_batches(evoherd, receiver):
+    settings = ["algorithm.population=230", "problem.delay_ms=15", "stop.generations=0"]
+    words = [word for setting in settings for word in ("--set", setting)]
+    evoherd("run", "onemax", *words, "--slots", 8, env=receiver.env)
+    wait_until(lambda: receiver.named("generation"), "the trace")
+    (generation,), (rest,) = receiver.named("generation"), receiver.named("rest")
+    trips = receiver.named("trip")
+    assert len(trips) == 200 and rest["worker"] == trips[0]["worker"]
+    (start, end), (begins, ends) = times(generation), times(rest)
+    assert begins <= max(times(each)[1] for each in trips) + 0.05 * (end - start)
+    assert end - ends < 0.05 * (end - start)
+
+
 def test_failures_are_kept_whatever_the_sampling(evoherd, receiver, oven):
     env = {"OTEL_TRACES_SAMPLER": "parentbased_traceidratio", "OTEL_TRACES_SAMPLER_ARG": 0}
     evoherd("run", "oven.toml", *oven(0), env=receiver.env | env)

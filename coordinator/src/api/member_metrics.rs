@@ -9,6 +9,7 @@ use prometheus_client::metrics::MetricType::{self, Counter, Gauge};
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 
+use crate::SLOW_SPEED;
 use crate::engine::ActiveExperiment;
 
 const MOST_WORKERS: usize = 100;
@@ -45,7 +46,9 @@ const OF_WORKER: [Family<WorkerStatus>; 4] = [
 impl Members {
     pub(super) fn new(experiments: Vec<ActiveExperiment>, mut workers: Vec<WorkerStatus>) -> Self {
         // In a large cluster, those in trouble are the ones to keep.
-        workers.sort_by_key(|own| (own.sick.is_empty(), own.speed.is_none_or(|speed| speed > 0.5)));
+        workers.sort_by_key(|own| {
+            (own.sick.is_empty(), own.speed.is_none_or(|speed| speed >= SLOW_SPEED))
+        });
         let of_experiment = |own: ActiveExperiment| (vec![("experiment", own.id.to_string())], own);
         let of_worker = |own: WorkerStatus| {
             (vec![("worker", label(&own.name)), ("id", own.id.to_string())], own)

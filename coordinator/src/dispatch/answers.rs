@@ -60,7 +60,8 @@ impl Dispatcher {
     /// How many times as long as is usual a worker takes with an experiment, once that is known.
     pub(crate) fn slowness(&self, worker: WorkerId, experiment: u64) -> Option<f64> {
         let paces = &self.shares.get(&experiment)?.paces;
-        paces.get(worker).filter(|pace| pace.answers > 0).map(|_| paces.slowness(worker))
+        let is_known = paces.has_rivals() && paces.get(worker)?.answers > 0;
+        is_known.then(|| paces.slowness(worker))
     }
 
     /// They are read before they are judged, which may close their tickets.

@@ -14,6 +14,7 @@ struct Idle {
 
 impl Dispatcher {
     /// Otherwise the first worker would get all of a small run, and never be compared with another.
+    /// It chooses only while one lane has work, since a pace is known for one experiment at a time.
     pub(super) fn serve_quickest(&mut self, now: Time) {
         let mut waiting = self.shares.values().flat_map(|share| &share.ready);
         let (Some(&lane), None) = (waiting.next(), waiting.next()) else { return };

@@ -146,6 +146,11 @@ impl Paces {
         self.get(worker).map_or(1.0, |pace| (pace.logarithm - self.usual_pace()).exp())
     }
 
+    /// A worker that is alone would only be compared with its own past.
+    pub(super) fn has_rivals(&self) -> bool {
+        self.workers.len() > 1
+    }
+
     /// Whether a worker that seems this slow may get a job for the sake of learning its pace. Trials
     /// grow rarer, since each may start a program or meet a slow machine.
     pub(super) fn is_time_for_trial(&self, slowness: f64) -> bool {

@@ -133,10 +133,12 @@ fn against_leader(
         comparison.leader = leader;
         comparison.by = by.to_owned();
         comparison.pairs = differences.len() as u64;
-        comparisons.push(comparison);
-        if entrant != leader {
+        if entrant != leader && differences.is_empty() {
+            comparison.verdict = "no common seeds".to_owned();
+        } else if entrant != leader {
             tests.push((place, signed_rank(&differences)));
         }
+        comparisons.push(comparison);
     }
     let p_values = holm(&tests.iter().map(|(_, test)| test.p_value).collect::<Vec<_>>());
     for ((place, test), p_value) in tests.into_iter().zip(p_values) {

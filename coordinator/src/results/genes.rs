@@ -9,8 +9,7 @@ use super::{Results, ResultsError, RunId};
 use crate::statistics::Importance;
 use crate::store::Kept;
 
-/// No later seed has a sample.
-const SEEDS: usize = 3;
+const MOST_LEFT_OUT: usize = 300;
 const MOST_POINTS: usize = 1000;
 /// Of more, this many of the earliest are all taken, since they alone cover the whole space.
 const EARLY_POINTS: usize = 400;
@@ -20,6 +19,8 @@ pub struct GeneStudy {
     pub genes: Vec<(String, Gene)>,
     /// Those that have the value, by generation.
     pub points: Vec<GenePoint>,
+    /// The genes of the first individuals that failed, were infeasible or lack the value.
+    pub left_out: Vec<Vec<Cell>>,
     /// How many runs they are from.
     pub runs: usize,
     pub importance: Option<Importance>,
@@ -45,14 +46,15 @@ impl Results {
         variant: u32,
         column: usize,
     ) -> Result<Option<GeneStudy>, ResultsError> {
-        let runs = self.plan.seeds.iter().take(SEEDS).map(|&seed| RunId { variant, seed });
+        let runs =
+            self.plan.seeds.iter().take(Kept::SAMPLED_SEEDS).map(|&seed| RunId { variant, seed });
         let problem = self.problem_of(RunId { variant, seed: self.plan.seeds[0] })?;
         let space = problem.space();
         if !space.can_be_studied() {
             return Ok(None);
         }
         self.reader.confirm_kept(self.progress.id, Kept::Replay)?;
-        let (mut found, mut sampled_runs) = (Vec::new(), 0);
+        let (mut found, mut left_out, mut sampled_runs) = (Vec::new(), Vec::new(), 0);
         for run in runs {
             let before = found.len();
             self.reader.each_kept((self.progress.id, run.into(), Kept::Replay), 0, |sample| {
@@ -60,9 +62,11 @@ impl Results {
                 for index in 0..population.scores.len() {
                     let row = population.scores.row(index);
                     let value = row.values.get(column).filter(|value| value.is_finite());
+                    let genome = population.genome(index, space.stride());
                     if let Some(value) = value.filter(|_| row.status.is_scored()) {
-                        let genome = population.genome(index, space.stride()).to_vec();
-                        found.push((sample.generation, genome, *value));
+                        found.push((sample.generation, genome.to_vec(), *value));
+                    } else if left_out.len() < MOST_LEFT_OUT {
+                        left_out.push(cells(space, genome));
                     }
                 }
                 ControlFlow::Continue(())
@@ -79,7 +83,7 @@ impl Results {
         let points = Vec::from_iter(thinned(found.len()).map(point));
         let genes = genes(space);
         let importance = importance(&genes, &points);
-        Ok(Some(GeneStudy { genes, points, runs: sampled_runs, importance }))
+        Ok(Some(GeneStudy { genes, points, left_out, runs: sampled_runs, importance }))
     }
 
     /// It is empty unless the run keeps samples, and its method has figures.

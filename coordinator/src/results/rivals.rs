@@ -10,6 +10,7 @@ use evoherd_shared::limits::{COMPARED, RUNS, clip};
 use evoherd_shared::outcome::Summary;
 use evoherd_shared::problems::{Kind, custom, reading};
 use evoherd_shared::status::{Progress, State};
+use evoherd_shared::stop::Stop;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use xxhash_rust::xxh3::xxh3_64;
@@ -20,6 +21,9 @@ use super::{Results, ResultsError, summary};
 
 /// Keys of `[problem]` that change no objective or constraint.
 const HARMLESS_KEYS: [&str; 5] = ["batch", "measures", "timeout_s", custom::COPIES, reading::KEY];
+/// It marks the key of a file, whose value is only a hash.
+const CONTENT: &str = "the content of";
+const UNEQUAL_COST: f64 = 1.1;
 
 /// It serialises as what `evoherd compare --json` prints.
 #[derive(Serialize)]
@@ -52,12 +56,16 @@ impl Rivals {
         let first = open(&experiments[0])?;
         let (identity, mut extents) = (first.identity()?, Extents::default());
         let plan = Plan { seeds: Vec::new(), variants: Vec::new(), ..first.plan.clone() };
+        let terms = Terms::of(&first);
         drop(first);
         let mut rivals = Self { experiments: vec![], warnings: vec![], summary: vec![], plan };
         for progress in experiments {
             let results = open(progress)?;
             check_same((experiments[0].id, &identity), (progress.id, &results.identity()?))?;
             extents.merge(results.extents()?);
+            if progress.id != terms.id {
+                rivals.warnings.extend(terms.differences(&Terms::of(&results)));
+            }
             rivals.enter(&results)?;
         }
         let yardsticks = Yardstick::of_each_problem(&rivals.plan, &extents);
@@ -80,18 +88,6 @@ impl Rivals {
 
     fn enter(&mut self, results: &Results) -> Result<(), ResultsError> {
         let (Progress { id, name, state, .. }, plan) = (&results.progress, &results.plan);
-        if let Some(first) = self.experiments.first().map(|own| own.id) {
-            if self.plan.seeds != plan.seeds {
-                self.warnings.push(format!(
-                    "experiment {id} has other seeds than those before it, and a verdict rests only \
-                     on the seeds that both sides have"
-                ));
-            }
-            let budgets = [&self.plan, plan].map(|own| &own.variants[0].stop);
-            if budgets[0] != budgets[1] {
-                self.warnings.push(format!("experiments {first} and {id} stop by different rules"));
-            }
-        }
         if *state != State::Finished {
             self.warnings.push(format!("experiment {id} is {state}; only its finished runs count"));
         }
@@ -113,6 +109,51 @@ impl Rivals {
     }
 }
 
+/// What should be equal for a fair comparison.
+struct Terms {
+    id: u64,
+    seeds: Vec<u64>,
+    stops: BTreeSet<String>,
+    /// The mean evaluations of a run, where only its generations or its time limit them.
+    cost: Option<f64>,
+}
+
+impl Terms {
+    fn of(Results { progress, plan, .. }: &Results) -> Self {
+        let stops = || plan.variants.iter().map(|variant| &variant.stop);
+        let is_open = |own: &Stop| own.evaluations.is_none() && own.target.is_none() && !own.solved;
+        let is_known = progress.state == State::Finished && stops().all(is_open);
+        Self {
+            id: progress.id,
+            seeds: plan.seeds.clone(),
+            stops: stops().map(|stop| json!(stop).to_string()).collect(),
+            cost: is_known.then(|| progress.evaluations as f64 / progress.runs as f64),
+        }
+    }
+
+    fn differences(&self, other: &Self) -> Vec<String> {
+        let (first, id, mut found) = (self.id, other.id, Vec::new());
+        if self.seeds != other.seeds {
+            found.push(format!(
+                "experiment {id} has other seeds than experiment {first}, and a verdict rests only \
+                 on the seeds that both sides have"
+            ));
+        }
+        if self.stops != other.stops {
+            found.push(format!("experiments {first} and {id} stop by different rules"));
+        }
+        if let Some((one, other)) = self.cost.zip(other.cost)
+            && one.max(other) > UNEQUAL_COST * one.min(other)
+        {
+            found.push(format!(
+                "a run took {one:.0} evaluations in experiment {first} and {other:.0} in experiment \
+                 {id}, and a verdict takes no account of cost"
+            ));
+        }
+        found
+    }
+}
+
 impl Results {
     /// All that decides what its runs' qualities mean, by key. A file counts by its content.
     fn identity(&self) -> Result<Map<String, Value>, ResultsError> {
@@ -126,7 +167,7 @@ impl Results {
             let hash = |name| self.reader.file(id, name).map(|content| xxh3_64(&content));
             if file_keys.contains(&key.as_str()) {
                 let hashes = Kind::names_in(value).map(hash).collect::<Result<Vec<_>, _>>()?;
-                identity.insert(format!("the content of problem.{key}"), hashes.into());
+                identity.insert(format!("{CONTENT} problem.{key}"), hashes.into());
             } else if !HARMLESS_KEYS.contains(&key.as_str()) {
                 identity.insert(format!("problem.{key}"), value.clone());
             }
@@ -150,7 +191,7 @@ fn check_same(
         return Ok(());
     };
     let [one, other] = [one, other].map(|own| own.get(key).map_or("not set".to_owned(), plain));
-    let values = if key.starts_with("the content") {
+    let values = if key.starts_with(CONTENT) {
         String::new()
     } else {
         format!(": {} against {}", clip(&one, 100), clip(&other, 100))

@@ -139,6 +139,17 @@ mod tests {
     }
 
     #[test]
+    fn a_gene_that_drifts_takes_nothing_from_a_choice_of_many_values() {
+        let draw = |generator: &mut Generator| vec![generator.below(30) as f64, generator.unit()];
+        let (generator, cost) = (&mut Generator::new(3), |place: f64| place * 7.0 % 30.0);
+        let mut rows = Vec::from_iter((0..300).map(|_| draw(generator)));
+        rows.iter_mut().for_each(|row| row[1] = (row[1] + cost(row[0]) / 10.0) / 4.0);
+        let values = Vec::from_iter(rows.iter().map(|row| cost(row[0])));
+        let found = Importance::estimate(rows, &values, draw).unwrap();
+        assert!(found.shares[1] <= found.floor && found.shares[0] > 0.99, "{found:?}");
+    }
+
+    #[test]
     fn a_step_is_found_though_no_trend_fits_it() {
         let found = of(|x, _| f64::from(x[1] > 0.4 && x[2] < 0.9)).unwrap();
         assert!(found.shares[1] > 0.7 && found.shares[2] > found.floor, "{found:?}");

@@ -90,6 +90,11 @@ pub(crate) enum Kept {
     Replay,
 }
 
+impl Kept {
+    /// No later seed of a variant keeps a sample.
+    pub(crate) const SAMPLED_SEEDS: usize = 3;
+}
+
 /// Individuals of one generation.
 #[derive(Clone, Debug)]
 pub(crate) struct Individuals {

@@ -2,14 +2,14 @@
 
 use std::fmt::Write;
 
-use evoherd_coordinator::results::{GenePoint, quartiles};
+use evoherd_coordinator::results::{GenePoint, GeneStudy, quartiles};
 use evoherd_shared::genome::{Cell, Gene};
 use evoherd_shared::random::Generator;
 use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::lines::{self, Axes, Line, Scale};
-use super::palette::SERIES;
+use super::palette::{LOST, SERIES};
 use super::plane::{ABOVE, BELOW, Plane};
 use super::{Frame, WIDTH};
 use crate::text;
@@ -66,11 +66,11 @@ impl Subject<'_> {
     }
 }
 
-/// A dot for each individual. There must be some, in the order of their generations.
+/// A dot for each individual, of which there must be some, and a mark for each that has no value.
 pub(crate) fn against(
     subject: Subject<'_>,
     value: &str,
-    points: &[GenePoint],
+    GeneStudy { points, left_out, .. }: &GeneStudy,
     scale: Scale,
 ) -> Markup {
     let is_drawn = |point: &&GenePoint| scale == Scale::Linear || point.value > 0.0;
@@ -91,12 +91,21 @@ pub(crate) fn against(
     let (early, late) = points.split_at(points.partition_point(|point| point.generation <= middle));
     let mut keys = vec![(SERIES[9], format!("up to generation {}", text::count(middle)))];
     keys.extend((!late.is_empty()).then(|| (SERIES[0], "later".to_owned())));
+    let dots = [early, late].map(&mut dots);
+    let dots = Vec::from_iter(dots.into_iter().zip(keys.iter().map(|(colour, _)| *colour)));
+    let marks = left_out.iter().fold(String::new(), |mut path, cells| {
+        let x = subject.share(cells[subject.index]) + spread * (generator.unit() - 0.5);
+        let _ = write!(path, "M{} {}v16", plane.x(x), plane.top - 18);
+        path
+    });
+    keys.extend((!marks.is_empty()).then(|| (LOST, "no value".to_owned())));
     let drawing = html! {
         (plane.across_ticks(&subject.ticks(), &text::line(subject.name, 40)))
         (plane.up(&y, &text::line(value, 40), left))
-        @for (points, (colour, _)) in [early, late].into_iter().zip(&keys) {
-            path d=(dots(points)) stroke=(colour) stroke-width="12" stroke-linecap="round" opacity="0.7" {}
+        @for (path, colour) in dots {
+            path d=(path) stroke=(colour) stroke-width="12" stroke-linecap="round" opacity="0.7" {}
         }
+        @if !marks.is_empty() { path d=(marks) stroke=(LOST) stroke-width="3" opacity="0.7" {} }
     };
     let (height, description) =
         ((plane.bottom() + BELOW) as u32, &format!("{value} by {}", subject.name));
@@ -125,7 +134,9 @@ pub(crate) fn over_time(subject: Subject<'_>, points: &[GenePoint]) -> Option<Ma
         let (name, points) =
             ("median and quartiles".to_owned(), timed().filter_map(band).collect());
         let axes = Axes { y: subject.name, from_zero: false, ..axes };
-        return lines::chart(axes, &[Line { name, colour: SERIES[0], points }]);
+        let is_log = matches!(subject.gene, Gene::Real { log: true, .. });
+        let scale = Some(if is_log { Scale::Log } else { Scale::Linear });
+        return lines::chart_on(scale, axes, &[Line { name, colour: SERIES[0], points }]);
     };
     let count = |cells: &[Cell], value: Cell| cells.iter().filter(|cell| **cell == value).count();
     let (all, mut values) =

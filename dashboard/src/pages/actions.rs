@@ -31,7 +31,11 @@ pub(crate) async fn steer(
         "pause" => Steer::Pause,
         "resume" => Steer::Resume,
         "cancel" => Steer::Cancel,
-        "delete" => Steer::Delete,
+        "delete" if dashboard.is_shared() || dashboard.is_read_only() => Steer::Delete,
+        "delete" => {
+            let cause = "these pages belong to one run, and delete nothing; use `evoherd delete`";
+            return Err(PageError::new(StatusCode::CONFLICT, cause.to_owned()));
+        }
         "extend" => {
             let refuse = |cause| PageError::new(StatusCode::BAD_REQUEST, cause);
             Steer::Extend(totals(&form).map_err(refuse)?)
@@ -68,7 +72,7 @@ fn whole_number<T: FromStr>(name: &str, field: &str) -> Result<Option<T>, String
     filled(field).map(|field| field.parse().map_err(wrong)).transpose()
 }
 
-pub(super) fn buttons(progress: &Progress) -> Markup {
+pub(super) fn buttons(progress: &Progress, may_clone: bool) -> Markup {
     use status::State::{Cancelled, Failed, Finished, Paused};
     let Progress { id, state, .. } = *progress;
     let address = |action| format!("/experiments/{id}/{action}");
@@ -93,7 +97,7 @@ pub(super) fn buttons(progress: &Progress) -> Markup {
                 "Cancel the experiment"))
         }
         @if !matches!(state, Cancelled | Failed) { (extension(&address("extend"))) }
-        a.button #clone href={ "/submit?from=" (id) } { "Clone" }
+        @if may_clone { a.button #clone href={ "/submit?from=" (id) } { "Clone" } }
         @if !state.is_active() {
             (confirmed("delete", "Delete…", "All its results are removed for good.", "Delete the experiment"))
         }

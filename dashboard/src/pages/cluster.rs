@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use axum::extract::State;
-use evoherd_coordinator::{Cluster, Timeline};
+use evoherd_coordinator::{Cluster, SLOW_SPEED, Timeline};
 use evoherd_shared::status::WorkerStatus;
 use http::{HeaderMap, Uri};
 use maud::{Markup, html};
@@ -21,8 +21,6 @@ const EXPERIMENTS_SHOWN: usize = 5;
 const SICKNESSES_SHOWN: usize = 5;
 /// The throughput is the mean of this many samples.
 const RECENT_SAMPLES: usize = 5;
-/// A worker below this share of the usual speed is marked.
-const SLOW: f64 = 0.67;
 
 #[derive(Deserialize)]
 struct View {
@@ -129,7 +127,7 @@ fn batches(Timeline { now, mut rows }: Timeline, page: Option<usize>) -> Markup 
 }
 
 fn is_slow(worker: &WorkerStatus) -> bool {
-    worker.speed.is_some_and(|speed| speed < SLOW)
+    worker.speed.is_some_and(|speed| speed < SLOW_SPEED)
 }
 
 fn worker_list(workers: &[WorkerStatus], page: Option<usize>, join: &str) -> Markup {
@@ -151,15 +149,15 @@ fn worker_list(workers: &[WorkerStatus], page: Option<usize>, join: &str) -> Mar
                         }
                     }
                 }
-                td { (worker.address) }
-                td.number { (worker.busy) " / " (worker.slots) }
                 td { @match worker.speed {
                     Some(speed) => { (meter(speed / fastest, "Speed")) (text::significant(speed, 2)) "×" }
                     None => (text::NONE),
                 } }
+                td.number { (error_count(worker.failed_tries)) }
+                td.number { (worker.busy) " / " (worker.slots) }
                 td.number { (text::percent(worker.utilisation)) }
                 td.number { (text::count(worker.simulations)) }
-                td.number { (error_count(worker.failed_tries)) }
+                td { (worker.address) }
                 td {
                     @if worker.evaluators.is_empty() { (text::NONE) }
                     (text::line(&worker.evaluators.join(", "), 80))
@@ -170,12 +168,12 @@ fn worker_list(workers: &[WorkerStatus], page: Option<usize>, join: &str) -> Mar
     };
     let headings = [
         "Worker",
-        "Address",
-        "#Slots in use",
         "Speed of a slot",
+        "#Failed tries",
+        "#Slots in use",
         "#Utilisation",
         "#Simulations",
-        "#Failed tries",
+        "Address",
         "Evaluators",
         "Version",
     ];

@@ -4,7 +4,7 @@ use axum::extract::{Path, State};
 use evoherd_coordinator::results::{Results, ResultsError, RunId};
 use evoherd_shared::experiment::{Plan, Record};
 use evoherd_shared::method::Aim;
-use evoherd_shared::status::Progress;
+use evoherd_shared::status::{self, Progress};
 use http::Uri;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
@@ -61,7 +61,9 @@ pub(crate) async fn page(
             (heading(&progress))
             div.actions #actions {
                 a.button #genes href=(genes::address(progress.id, 0)) { "Genes" }
-                @if !dashboard.is_read_only() { (actions::buttons(&progress)) }
+                @if dashboard.is_shared() || !dashboard.is_read_only() && progress.state.is_active() {
+                    (actions::buttons(&progress, dashboard.is_shared()))
+                }
                 (dashboard.traces_link(progress.id, None))
                 (downloads(progress.id))
             }
@@ -85,7 +87,8 @@ pub(crate) fn status(progress: &Progress, pace: Option<f64>) -> Markup {
     html! {
         @if !progress.message.is_empty() { p.notice #message { (progress.message) } }
         dl.tiles #figures {
-            (tile("Progress", text::percent(done(progress)), meter(progress.done, "Progress")))
+            @if progress.state == status::State::Failed { (tile("Progress", "failed", "")) }
+            @else { (tile("Progress", text::percent(done(progress)), meter(progress.done, "Progress"))) }
             (tile("Runs ended", runs, ""))
             @if progress.state.is_active() {
                 (tile("Time left", time_left(progress, pace), format!("after {}", text::duration(usage.seconds))))

@@ -93,7 +93,7 @@ pub(crate) async fn page(
     let content = html! {
         div.heading {
             h1 { "Experiments" }
-            @if !dashboard.is_read_only() { div.actions { a.button href="/submit" { "New experiment" } } }
+            @if dashboard.is_shared() { div.actions { a.button href="/submit" { "New experiment" } } }
         }
         (dashboard.renders.pages.run(render).await?)
     };

@@ -7,6 +7,7 @@ use http::Uri;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
+use super::analysis::NOTHING_YET;
 use crate::chart::figure;
 use crate::chart::gene::{self, Subject};
 use crate::chart::lines::Scale;
@@ -72,12 +73,23 @@ fn stored(results: &Results, variant: u32, view: View) -> Result<Markup, Results
             None => (card("genes", "Genes", "", empty(&format!(
                 "Only genomes of up to {STUDIED_GENES} genes or bits are studied, and no permutation."
             ), None))),
-            Some(study) if study.points.is_empty() => (card("genes", "Genes", "", empty(
-                "No individual with this value has been sampled. Only the first 3 seeds of the first 300 \
-                 variants keep samples, and the first release kept them only for replays.", None))),
+            Some(study) if study.points.is_empty() => {
+                (card("genes", "Genes", "", empty(why_empty(results, &study), None)))
+            }
             Some(study) => (sections(&study, value, view)),
         }
     })
+}
+
+fn why_empty(results: &Results, study: &GeneStudy) -> &'static str {
+    if !study.left_out.is_empty() {
+        "Every sampled individual failed, was infeasible or lacks this value."
+    } else if results.progress().evaluations == 0 {
+        NOTHING_YET
+    } else {
+        "This variant has no sample. Its first seeds may not have started, a large sweep samples only \
+         its first variants, and the first release kept samples only for replays."
+    }
 }
 
 fn sections(study: &GeneStudy, value: &str, view: View) -> Markup {
@@ -91,19 +103,22 @@ fn sections(study: &GeneStudy, value: &str, view: View) -> Markup {
     let tools = html! {
         (pager.links("genes", |page| View { page: Some(page), ..view }.address()))
         @if study.points.iter().all(|point| point.value >= 0.0) {
-            (switch(&[choice("Linear", Scale::Linear), choice("Log", Scale::Log)]))
+            (switch(&[choice("Linear plots", Scale::Linear), choice("Log plots", Scale::Log)]))
         }
     };
     let value = &text::line(value, 40);
+    let has_zeros = scale == Scale::Log && study.points.iter().any(|point| point.value == 0.0);
+    let zeros =
+        if has_zeros { "A logarithmic scale has no place for the values of 0." } else { "" };
     html! {
         (card("importance", &format!("What matters to {value}"), tools, importance(study, value, shown)))
         @for &index in shown {
             @let (name, gene) = &study.genes[index];
             @let (subject, title) = (Subject { name, gene, index }, text::line(name, 40));
-            @let against = gene::against(subject, value, &study.points, scale);
+            @let against = gene::against(subject, value, study, scale);
             @let over_time = gene::over_time(subject, &study.points).ok_or("It has no finite value.");
             div.columns id={ "gene-" (index) } {
-                (figure((&format!("against-{index}"), &format!("{value} by {title}")), "", Ok(against), ""))
+                (figure((&format!("against-{index}"), &format!("{value} by {title}")), "", Ok(against), zeros))
                 (figure((&format!("spread-{index}"), &format!("{title} over the generations")), "", over_time, ""))
             }
         }
@@ -136,6 +151,12 @@ fn importance(study: &GeneStudy, value: &str, shown: &[usize]) -> Markup {
     html! {
         @if *explained < least {
             p.notice { "The model explains too little of " (value) " to rank these genes, so do not trust the shares." }
+        }
+        @if !study.left_out.is_empty() {
+            p.notice #left-out {
+                "Some individuals failed, were infeasible or have no " (value) ". The shares leave them out, so "
+                "a gene that only causes that shows no effect. Look for where their red marks gather below."
+            }
         }
         (table(&["Gene", "#Share", "Effect"], rows))
         p.note {

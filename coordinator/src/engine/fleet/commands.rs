@@ -17,7 +17,7 @@ impl Fleet {
         {
             commands.into_iter().for_each(|command| self.apply(command, now, effects));
         }
-        self.tracer.settle(|ticket| self.dispatcher.is_open(ticket));
+        self.tracer.end_closed(|ticket| self.dispatcher.is_open(ticket));
     }
 
     fn apply(&mut self, command: Command, now: Time, effects: &mut impl Effects) {

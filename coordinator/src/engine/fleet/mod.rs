@@ -300,8 +300,14 @@ impl Fleet {
         link.failed_tries += answer.failures.len() as u64;
         link.slowness = self.dispatcher.slowness(id, open.experiment).or(link.slowness);
         for failed in &accepted.failed {
-            let cause = (&*link.worker.greeting.name, &*answer.failures[failed.place].message);
-            self.tracer.fail(failed, cause, &*open.problem.problem, now);
+            let message = &answer.failures[failed.place].message;
+            self.tracer.fail(
+                failed,
+                &link.worker.greeting.name,
+                message,
+                &*open.problem.problem,
+                now,
+            );
         }
         if accepted.is_witness {
             self.report(lane, News::Witnessed(busy));

@@ -1,7 +1,8 @@
 //! Spans for a sample of generations and of failed tries, so that a fast run floods no collector.
 //!
-//! At every moment a traced generation is in its `queue` or has a `trip` under way, so its children
-//! account for all of its time. An unsigned field would be exported as a string, so none is.
+//! At every moment a traced generation is in its `queue`, has a `trip` under way or is in its `rest`,
+//! so its children account for all of its time.
+//! An unsigned field would be exported as a string, so none is.
 
 use std::collections::BTreeMap;
 
@@ -19,8 +20,8 @@ const GENERATIONS: Rate = Rate { burst: 100.0, each_second: 5.0 };
 const FAILURES: Rate = Rate { burst: 500.0, each_second: 10.0 };
 /// The most generations that are traced at one time.
 const OPEN_TRACES: usize = 256;
-/// The most batches of one generation that get a span, and the most waits in its queue.
-const CHILDREN: u32 = 200;
+/// The most batches of one generation that get a span of their own.
+const TRIPS: u32 = 200;
 const GENOME_BYTES: usize = 4096;
 
 /// Whose ticket it is, as a trace names it.
@@ -43,12 +44,24 @@ pub(super) struct Tracer {
 /// A generation that is being traced. Its spans end when they are dropped, the generation's last.
 struct Trace {
     queue: Option<tracing::Span>,
-    /// The batches that are away, each with its span if it has one.
-    trips: BTreeMap<BatchId, tracing::Span>,
+    /// The batches that are away.
+    trips: BTreeMap<BatchId, Trip>,
+    rest: Option<Rest>,
     span: tracing::Span,
     traceparent: String,
     batches: u32,
-    waits: u32,
+}
+
+enum Trip {
+    Own(tracing::Span),
+    InRest { worker: String },
+}
+
+/// One span for all the batches that get none of their own.
+struct Rest {
+    span: tracing::Span,
+    /// Whose batch came back last.
+    worker: String,
 }
 
 struct Rate {
@@ -83,7 +96,7 @@ impl Tracer {
         let traceparent = (carrier.traceparent)(&span);
         if !traceparent.is_empty() {
             let trips = BTreeMap::new();
-            let mut trace = Trace { queue: None, trips, span, traceparent, batches: 0, waits: 0 };
+            let mut trace = Trace { queue: None, trips, rest: None, span, traceparent, batches: 0 };
             trace.wait_if_idle();
             self.traces.insert(ticket, trace);
         }
@@ -100,21 +113,28 @@ impl Tracer {
             if trace.trips.contains_key(&batch) {
                 continue;
             }
-            let mut trip = tracing::Span::none();
-            if trace.batches < CHILDREN {
+            let trip = if trace.batches < TRIPS {
                 trace.batches += 1;
                 traceparent.get_or_insert_with(|| trace.traceparent.clone());
-                trip = tracing::info_span!(
+                let own = spans.iter().filter(|other| other.ticket == span.ticket);
+                Trip::Own(tracing::info_span!(
                     target: TARGET,
                     parent: &trace.span,
                     "trip",
                     worker,
                     simulations = spans.iter().map(|span| i64::from(span.count)).sum::<i64>(),
+                    own_simulations = own.map(|span| i64::from(span.count)).sum::<i64>(),
                     ending = Empty,
                     waited_seconds = Empty,
                     busy_seconds = Empty,
-                );
-            }
+                ))
+            } else {
+                trace.rest.get_or_insert_with(|| Rest {
+                    span: tracing::info_span!(target: TARGET, parent: &trace.span, "rest", worker = Empty),
+                    worker: String::new(),
+                });
+                Trip::InRest { worker: worker.to_owned() }
+            };
             trace.trips.insert(batch, trip);
             trace.queue = None;
         }
@@ -122,7 +142,8 @@ impl Tracer {
     }
 
     pub(super) fn answer(&mut self, batch: BatchId, answer: &Answer) {
-        for trip in self.traces.values().filter_map(|trace| trace.trips.get(&batch)) {
+        for trace in self.traces.values() {
+            let Some(Trip::Own(trip)) = trace.trips.get(&batch) else { continue };
             trip.record("waited_seconds", answer.waited.as_secs_f64());
             trip.record("busy_seconds", answer.busy.as_secs_f64());
         }
@@ -130,8 +151,12 @@ impl Tracer {
     }
 
     pub(super) fn end_trip(&mut self, batch: BatchId, ending: &str) {
-        for trip in self.traces.values_mut().filter_map(|trace| trace.trips.remove(&batch)) {
-            trip.record("ending", ending);
+        for trace in self.traces.values_mut() {
+            match (trace.trips.remove(&batch), &mut trace.rest) {
+                (Some(Trip::Own(trip)), _) => _ = trip.record("ending", ending),
+                (Some(Trip::InRest { worker }), Some(rest)) => rest.worker = worker,
+                _ => {}
+            }
         }
     }
 
@@ -147,7 +172,8 @@ impl Tracer {
     pub(super) fn fail(
         &mut self,
         failed: &FailedJob,
-        (worker, message): (&str, &str),
+        worker: &str,
+        message: &str,
         problem: &dyn Problem,
         now: Time,
     ) {
@@ -173,7 +199,7 @@ impl Tracer {
     }
 
     /// Ends the spans of tickets that have closed, and has those with no batch away wait again.
-    pub(super) fn settle(&mut self, is_open: impl Fn(TicketId) -> bool) {
+    pub(super) fn end_closed(&mut self, is_open: impl Fn(TicketId) -> bool) {
         self.traces.retain(|ticket, _| is_open(*ticket));
         self.traces.values_mut().for_each(Trace::wait_if_idle);
     }
@@ -181,10 +207,15 @@ impl Tracer {
 
 impl Trace {
     fn wait_if_idle(&mut self) {
-        if self.trips.is_empty() && self.queue.is_none() && self.waits < CHILDREN {
-            self.waits += 1;
+        if self.trips.is_empty() && self.queue.is_none() && self.rest.is_none() {
             self.queue = Some(tracing::info_span!(target: TARGET, parent: &self.span, "queue"));
         }
+    }
+}
+
+impl Drop for Rest {
+    fn drop(&mut self) {
+        self.span.record("worker", self.worker.as_str());
     }
 }
 

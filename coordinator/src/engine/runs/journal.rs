@@ -9,7 +9,6 @@ use evoherd_shared::scores::ScoreTable;
 use crate::engine::built_problem::BuiltProblem;
 use crate::store::{Change, FailureRecord, Individuals, Kept, RunKey};
 
-const SAMPLED_SEEDS: usize = 3;
 /// In a large sweep, samples would outweigh all else in the store.
 const SAMPLED_RUNS: usize = 300;
 const SAMPLED_GENERATIONS: u64 = 100;
@@ -30,7 +29,7 @@ pub(super) struct Journal {
 
 impl Journal {
     pub(super) fn new(plan: &Plan, key: RunKey, built: &BuiltProblem) -> Self {
-        let seeds = (SAMPLED_RUNS / plan.variants.len()).clamp(1, SAMPLED_SEEDS);
+        let seeds = (SAMPLED_RUNS / plan.variants.len()).clamp(1, Kept::SAMPLED_SEEDS);
         let is_sampled = (built.can_replay || built.problem.space().can_be_studied())
             && (key.variant as usize) < SAMPLED_RUNS
             && plan.seeds.iter().take(seeds).any(|seed| *seed == key.seed);
