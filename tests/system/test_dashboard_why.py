@@ -75,7 +75,8 @@ def test_no_label_is_black_in_the_dark_and_a_phone_sees_every_share(page):
     page.emulate(width=360, theme="dark")
     black = """
         const labels = [...document.querySelectorAll("svg.chart text:not([fill], .paper *)")];
-        return [labels.length, labels.filter(own => getComputedStyle(own).fill == "rgb(0, 0, 0)")];"""
+        const isBlack = (label) => getComputedStyle(label).fill == "rgb(0, 0, 0)";
+        return [labels.length, labels.filter(isBlack)];"""
     for path in ["", "/genes/0"]:
         page.visit(f"/experiments/1{path}")
         count, unreadable = page.run(black)
@@ -90,8 +91,9 @@ def test_a_run_has_its_methods_figures_its_failures_by_cause_and_a_link_to_its_t
     page.visit("/experiments/1/runs/0/1")
     page.sees("#step-size", "cma-es: step size")
     page.sees("#steady", "restarts\n0")
-    assert run["failures"] > 1 and page.count("#failures .failure") == 1
-    page.sees("#failures", f"{run['failures']} failures, the first in seed 1")
+    assert run["failures"] > 5 and page.count("#failures .failure") == 1
+    page.sees("#failures", f"among 5 of {run['failures']}")
+    page.sees("#failures", "At least 5 failures, the first in seed 1")
     link = urllib.parse.unquote(page.find("#traces").get_attribute("href"))
     assert link.startswith("http://127.0.0.1:1/search?") and '"seed":"1"' in link
 
