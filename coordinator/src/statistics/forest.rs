@@ -4,7 +4,7 @@ use evoherd_shared::random::Generator;
 
 const TREES: usize = 40;
 /// A split looks at no more of the columns than this.
-const COLUMNS_IN_SPLIT: usize = 16;
+const COLUMNS_IN_SPLIT: usize = 12;
 const SMALLEST_LEAF: usize = 2;
 /// A few wild values could otherwise make a tree as deep as its rows are many.
 const DEEPEST: u32 = 16;
@@ -23,15 +23,18 @@ enum Node {
 #[derive(Clone, Copy)]
 struct Data<'a> {
     rows: &'a [Vec<f64>],
+    /// For each column, how many rows lie below each row. Sorting by these is most of the work.
+    ranks: &'a [Vec<u32>],
     values: &'a [f64],
 }
 
 impl Forest {
     pub(super) fn fit(rows: &[Vec<f64>], values: &[f64], generator: &mut Generator) -> Self {
         let (mut trees, mut guesses) = (Vec::new(), vec![Vec::new(); rows.len()]);
+        let ranks = Vec::from_iter((0..rows[0].len()).map(|column| ranks(rows, column)));
         for _ in 0..TREES {
             let mut drawn = Vec::from_iter(rows.iter().map(|_| generator.below(rows.len())));
-            let tree = Data { rows, values }.grow(&mut drawn, DEEPEST, generator);
+            let tree = Data { rows, ranks: &ranks, values }.grow(&mut drawn, DEEPEST, generator);
             drawn.sort_unstable();
             for row in (0..rows.len()).filter(|row| drawn.binary_search(row).is_err()) {
                 guesses[row].push(tree.predict(&rows[row]));
@@ -84,13 +87,14 @@ impl Data<'_> {
     /// By how much the best cut in a column lowers the squared error, and how many lie below it.
     fn best_cut(self, members: &mut [usize], column: usize) -> Option<(f64, usize)> {
         self.sort(members, column);
+        let ranks = &self.ranks[column];
         let centre = mean(members.iter().map(|member| self.values[*member]));
         let (count, mut below, mut best) = (members.len(), 0.0, None);
         for cut in 1..count {
             below += self.values[members[cut - 1]] - centre;
             let gain = below * below * count as f64 / (cut * (count - cut)) as f64;
             if cut.min(count - cut) >= SMALLEST_LEAF
-                && self.rows[members[cut - 1]][column] < self.rows[members[cut]][column]
+                && ranks[members[cut - 1]] < ranks[members[cut]]
                 && gain > best.map_or(0.0, |(most, _)| most)
             {
                 best = Some((gain, cut));
@@ -100,8 +104,15 @@ impl Data<'_> {
     }
 
     fn sort(self, members: &mut [usize], column: usize) {
-        members.sort_unstable_by(|a, b| self.rows[*a][column].total_cmp(&self.rows[*b][column]));
+        let ranks = &self.ranks[column];
+        members.sort_unstable_by_key(|member| ranks[*member]);
     }
+}
+
+fn ranks(rows: &[Vec<f64>], column: usize) -> Vec<u32> {
+    let mut sorted = Vec::from_iter(rows.iter().map(|row| row[column]));
+    sorted.sort_unstable_by(f64::total_cmp);
+    rows.iter().map(|row| sorted.partition_point(|own| *own < row[column]) as u32).collect()
 }
 
 pub(super) fn mean(values: impl Iterator<Item = f64>) -> f64 {

@@ -127,7 +127,7 @@ fn is_sampled(generation: u64) -> bool {
         || generation.is_multiple_of(10_u64.pow(generation.ilog10() - 1))
 }
 
-/// Individuals spread evenly through the ranking, from the best and the runner-up down.
+/// Individuals spread evenly through the ranking, from the best and the runner-up to the worst.
 fn sample(run: &Run, generation: u64, most: usize) -> Individuals {
     let (population, setup) = (run.last_told(), &run.recipe().setup);
     let mut ranking = Vec::from_iter(0..population.scores.len());
@@ -137,7 +137,8 @@ fn sample(run: &Run, generation: u64, most: usize) -> Individuals {
     let (mut genomes, mut descent) = (Vec::new(), Vec::new());
     let mut scores = ScoreTable::new(population.scores.columns());
     for place in 0..count {
-        let index = ranking[if place < 2 { place } else { place * ranking.len() / count }];
+        let spread = || place * (ranking.len() - 1) / (count - 1);
+        let index = ranking[if place < 2 { place } else { spread() }];
         genomes.extend_from_slice(population.genome(index, setup.stride));
         scores.push(population.scores.row(index));
         descent.push(run.descent()[index]);
