@@ -1,6 +1,7 @@
 //! A file of no content that is given up when the disk is full. SQLite needs a little room even to
 //! open a store or to delete from it.
 
+use std::io;
 use std::path::Path;
 
 use rusqlite::ErrorCode;
@@ -13,9 +14,20 @@ const BYTES: usize = 2 << 20;
 /// Takes the room, if there is so much.
 pub(super) fn keep(folder: &Path) {
     let file = folder.join(FILE);
-    if !file.exists() && std::fs::write(&file, vec![0; BYTES]).is_err() {
+    if !file.exists() && fill(&file).is_err() {
         let _ = std::fs::remove_file(file);
     }
+}
+
+/// Writing the bytes would take a good part of a command's start.
+#[cfg(target_os = "linux")]
+fn fill(file: &Path) -> io::Result<()> {
+    Ok(nix::fcntl::posix_fallocate(std::fs::File::create(file)?, 0, BYTES as _)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn fill(file: &Path) -> io::Result<()> {
+    std::fs::write(file, vec![0; BYTES])
 }
 
 /// Tries once more, with the reserve's room, if `work` may have failed for lack of it.
