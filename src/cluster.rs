@@ -171,7 +171,7 @@ impl LocalClusterBuilder {
         settings.allow_anonymous = self.allow_anonymous;
         settings.allow_hosts = self.allow_hosts.clone();
         let (coordinator, client) = start_with_client(settings).await?;
-        self.worker.url = coordinator.url().to_owned();
+        (self.worker.url, self.worker.is_local) = (coordinator.url().to_owned(), true);
         let (herd, runtime) = (Mutex::default(), Handle::current());
         let cluster = LocalCluster { herd, coordinator, temporary, client, builder: self, runtime };
         for _ in 0..cluster.builder.workers {

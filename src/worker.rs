@@ -47,6 +47,8 @@ pub struct Worker {
     pub(crate) idle_exit: Option<Duration>,
     /// Whether it refuses a coordinator that admits clients without a token.
     pub(crate) requires_token: bool,
+    /// Whether its coordinator is in the same process.
+    pub(crate) is_local: bool,
 }
 
 impl Worker {
@@ -61,6 +63,7 @@ impl Worker {
             authority: None,
             idle_exit: None,
             requires_token: false,
+            is_local: false,
         }
     }
 
@@ -137,11 +140,21 @@ impl Worker {
     }
 
     pub(crate) async fn work(self, drain: CancellationToken) -> Result<(), Error> {
-        let Self { url, name, slots, evaluators, token, authority, idle_exit, requires_token } =
-            self;
+        let Self {
+            url,
+            name,
+            slots,
+            evaluators,
+            token,
+            authority,
+            idle_exit,
+            requires_token,
+            is_local,
+        } = self;
         let dial = |token| Target::new(&url, token, authority.as_deref()).map_err(Error::target);
         let (target, anonymous) =
             (dial(token.as_deref())?, requires_token.then(|| dial(None)).transpose()?);
+        let target = if is_local { target.in_this_process() } else { target };
         let settings = Settings { target, anonymous, name, slots, evaluators, idle_exit };
         evoherd_worker::run(settings, drain).await.map_err(|error| match error {
             WorkerError::Settings(cause) => Error::Input(cause),

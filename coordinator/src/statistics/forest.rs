@@ -2,7 +2,7 @@
 
 use evoherd_shared::random::Generator;
 
-const TREES: usize = 40;
+const TREES: usize = 25;
 /// A split looks at no more of the columns than this.
 const COLUMNS_IN_SPLIT: usize = 12;
 const SMALLEST_LEAF: usize = 2;

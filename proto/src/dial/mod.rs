@@ -18,6 +18,7 @@ pub use connection::Connection;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// The answer to a ping may wait behind a large message, so the socket judges silence instead.
 const PING_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
+const WIDE_FRAME_BYTES: u32 = 1 << 20;
 /// What tonic says of a stream that ends in the middle of a message.
 const CUT_SHORT: &str = "Unexpected EOF decoding stream";
 
@@ -93,6 +94,12 @@ impl Target {
             .transpose()
             .map_err(|_| TargetError::Token)?;
         Ok(Self { url, endpoint, bearer, has_answered: Arc::default() })
+    }
+
+    /// No slow link can lie between the two, so a whole batch may go as one frame, in one write.
+    #[must_use]
+    pub fn in_this_process(self) -> Self {
+        Self { endpoint: self.endpoint.max_frame_size(WIDE_FRAME_BYTES), ..self }
     }
 
     pub fn url(&self) -> &str {
