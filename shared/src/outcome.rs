@@ -312,7 +312,8 @@ impl Summary {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// `leader`, `worse than the leader`, `better than the leader` or `no clear difference`.
+    /// `leader`, `worse than the leader`, `better than the leader`, `no clear difference` or
+    /// `no common seeds`.
     pub verdict: String,
     /// The leader's index in the same list.
     pub leader: usize,

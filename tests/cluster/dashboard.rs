@@ -140,6 +140,7 @@ fn a_link_opens_only_an_embedded_cluster_which_takes_no_submission() {
     let shared = sandbox.coordinator("--token-file token");
     assert!(!send(&shared.url, &link, &[], "").head.contains("set-cookie"));
 
+    sandbox.run("run onemax --set stop.generations=0").expect(0);
     let mut embedded = sandbox.spawn("run onemax --set problem.delay_ms=1000 --token-file token");
     embedded.wait_for_stderr("dashboard at");
     let stderr = embedded.stderr();
@@ -147,8 +148,10 @@ fn a_link_opens_only_an_embedded_cluster_which_takes_no_submission() {
     let answer = send(url, &link, &[], "");
     let cookie = format!("Cookie: {}", answer.header("set-cookie").split_once(';').unwrap().0);
     assert_eq!(send(url, "POST /submit", &[&cookie], SUBMISSION).status, 409);
-    let refused = send(url, "POST /experiments/1/delete", &[&cookie], "");
-    assert!(refused.status == 409 && refused.body.contains("delete nothing"));
+    for action in ["delete", "cancel"] {
+        let refused = send(url, &format!("POST /experiments/1/{action}"), &[&cookie], "");
+        assert!(refused.status == 409 && refused.body.contains("steer only"), "{refused:?}");
+    }
 }
 
 #[test]

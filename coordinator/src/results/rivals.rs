@@ -114,14 +114,14 @@ struct Terms {
     id: u64,
     seeds: Vec<u64>,
     stops: BTreeSet<String>,
-    /// The mean evaluations of a run, where only its generations or its time limit them.
+    /// The mean evaluations of a run, unless a run may stop early because it has succeeded.
     cost: Option<f64>,
 }
 
 impl Terms {
     fn of(Results { progress, plan, .. }: &Results) -> Self {
         let stops = || plan.variants.iter().map(|variant| &variant.stop);
-        let is_open = |own: &Stop| own.evaluations.is_none() && own.target.is_none() && !own.solved;
+        let is_open = |own: &Stop| own.target.is_none() && !own.solved;
         let is_known = progress.state == State::Finished && stops().all(is_open);
         Self {
             id: progress.id,

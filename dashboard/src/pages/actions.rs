@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use axum::extract::{Path, State};
 use axum::response::Redirect;
+use evoherd_coordinator::Mode;
 use evoherd_shared::status::{self, ExperimentRef, Progress, Steer};
 use evoherd_shared::stop::{Totals, read_time};
 use http::StatusCode;
@@ -31,18 +32,18 @@ pub(crate) async fn steer(
         "pause" => Steer::Pause,
         "resume" => Steer::Resume,
         "cancel" => Steer::Cancel,
-        "delete" if dashboard.is_shared() || dashboard.is_read_only() => Steer::Delete,
-        "delete" => {
-            let cause = "these pages belong to one run, and delete nothing; use `evoherd delete`";
-            return Err(PageError::new(StatusCode::CONFLICT, cause.to_owned()));
-        }
+        "delete" => Steer::Delete,
         "extend" => {
             let refuse = |cause| PageError::new(StatusCode::BAD_REQUEST, cause);
             Steer::Extend(totals(&form).map_err(refuse)?)
         }
         _ => return Err(PageError::no_page()),
     };
-    let id = dashboard.progress(&id).await?.id;
+    let Progress { id, state, .. } = dashboard.progress(&id).await?;
+    if dashboard.engine.mode() == Mode::Embedded && (!state.is_active() || steer == Steer::Delete) {
+        let cause = "these pages steer only the experiment that is running, and delete nothing";
+        return Err(PageError::new(StatusCode::CONFLICT, cause.to_owned()));
+    }
     dashboard.engine.steer(ExperimentRef::Id(id), steer).await?;
     let next = if steer == Steer::Delete { String::new() } else { format!("/{id}") };
     Ok(Redirect::to(&format!("/experiments{next}")))

@@ -298,7 +298,7 @@ impl Fleet {
         let open = &self.lanes[&lane];
         link.slot_seconds += busy;
         link.failed_tries += answer.failures.len() as u64;
-        link.slowness = self.dispatcher.slowness(id, open.experiment).or(link.slowness);
+        link.slowness = self.dispatcher.slowness(id, open.experiment);
         for failed in &accepted.failed {
             let message = &answer.failures[failed.place].message;
             self.tracer.fail(

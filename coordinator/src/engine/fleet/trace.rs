@@ -52,9 +52,10 @@ struct Trace {
     batches: u32,
 }
 
-enum Trip {
-    Own(tracing::Span),
-    InRest { worker: String },
+struct Trip {
+    /// It is disabled if the rest stands for it.
+    span: tracing::Span,
+    worker: String,
 }
 
 /// One span for all the batches that get none of their own.
@@ -117,7 +118,7 @@ impl Tracer {
                 trace.batches += 1;
                 traceparent.get_or_insert_with(|| trace.traceparent.clone());
                 let own = spans.iter().filter(|other| other.ticket == span.ticket);
-                Trip::Own(tracing::info_span!(
+                tracing::info_span!(
                     target: TARGET,
                     parent: &trace.span,
                     "trip",
@@ -127,35 +128,34 @@ impl Tracer {
                     ending = Empty,
                     waited_seconds = Empty,
                     busy_seconds = Empty,
-                ))
+                )
             } else {
                 trace.rest.get_or_insert_with(|| Rest {
                     span: tracing::info_span!(target: TARGET, parent: &trace.span, "rest", worker = Empty),
                     worker: String::new(),
                 });
-                Trip::InRest { worker: worker.to_owned() }
+                tracing::Span::none()
             };
-            trace.trips.insert(batch, trip);
+            trace.trips.insert(batch, Trip { span: trip, worker: worker.to_owned() });
             trace.queue = None;
         }
         traceparent.unwrap_or_default()
     }
 
     pub(super) fn answer(&mut self, batch: BatchId, answer: &Answer) {
-        for trace in self.traces.values() {
-            let Some(Trip::Own(trip)) = trace.trips.get(&batch) else { continue };
-            trip.record("waited_seconds", answer.waited.as_secs_f64());
-            trip.record("busy_seconds", answer.busy.as_secs_f64());
+        for trip in self.traces.values().filter_map(|trace| trace.trips.get(&batch)) {
+            trip.span.record("waited_seconds", answer.waited.as_secs_f64());
+            trip.span.record("busy_seconds", answer.busy.as_secs_f64());
         }
         self.end_trip(batch, "answered");
     }
 
     pub(super) fn end_trip(&mut self, batch: BatchId, ending: &str) {
         for trace in self.traces.values_mut() {
-            match (trace.trips.remove(&batch), &mut trace.rest) {
-                (Some(Trip::Own(trip)), _) => _ = trip.record("ending", ending),
-                (Some(Trip::InRest { worker }), Some(rest)) => rest.worker = worker,
-                _ => {}
+            let Some(trip) = trace.trips.remove(&batch) else { continue };
+            trip.span.record("ending", ending);
+            if let Some(rest) = &mut trace.rest {
+                rest.worker = trip.worker;
             }
         }
     }
