@@ -6,6 +6,7 @@ The plain functions are for import: `from conftest import ROOT, execute, fetch, 
 import itertools
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -24,6 +25,14 @@ Set PUBLIC_DATA to a folder that holds:
   tracks/  IMS, Monza, Norisring, Spa and Suzuka (https://github.com/TUMFTM/racetrack-database),
            and Oschersleben_centerline (https://github.com/f1tenth/f1tenth_racetracks), as .csv
   circuits/  the 13 that docs/racer.md lists, from the same database of TUM's, as .csv"""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share costly fixtures stay in one process: those of `deploy`, or of one file."""
+    for item in items:
+        is_deploy = item.path.parent.name == "deploy"
+        item.add_marker(pytest.mark.xdist_group("deploy" if is_deploy else item.path.stem))
 
 
 def environment(extra=None):
@@ -176,10 +185,16 @@ class Evoherd:
 
 
 @pytest.fixture(scope="session")
-def binary():
+def built_binary():
     path = Path(os.environ.get("EVOHERD_BINARY") or ROOT / "target/release/evoherd").resolve()
     assert path.is_file(), f"{path} does not exist: use tests/system/run, or set EVOHERD_BINARY"
     return path
+
+
+@pytest.fixture(scope="session")
+def binary(built_binary, tmp_path_factory):
+    """A copy, since a test beside this one may be building the original again."""
+    return Path(shutil.copy(built_binary, tmp_path_factory.mktemp("binary") / "evoherd"))
 
 
 @pytest.fixture(scope="session")

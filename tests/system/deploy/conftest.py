@@ -25,7 +25,7 @@ UNUSED = ("doc", "info", "locale", "man", "zoneinfo")
 
 
 @pytest.fixture(scope="package")
-def cargo_config(binary, tmp_path_factory):
+def cargo_config(built_binary, tmp_path_factory):
     """A Cargo config file that makes a release build cheap.
 
     The dependencies start as a copy of those beside the binary under test, and Cargo decides which
@@ -34,9 +34,12 @@ def cargo_config(binary, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cargo")
     cache = folder / "build/release"
     cache.mkdir(parents=True)
+    built = built_binary.parent
     for name in (".fingerprint", "build", "deps"):
-        if (binary.parent / name).is_dir():
-            execute("cp", "--archive", binary.parent / name, cache)
+        if (built / name).is_dir():
+            # Cargo's own lock keeps another test from building there meanwhile.
+            copy = ["cp", "--archive", built / name, cache]
+            execute("flock", built / ".cargo-lock", *copy, timeout=900)
     config = folder / ".cargo/config.toml"
     config.parent.mkdir()
     lines = [f'build.build-dir = "{cache.parent}"']
