@@ -53,8 +53,10 @@ fn of_champion(results: &Results, run: RunId) -> Result<Option<Value>, ResultsEr
     for generation in GHOST_GENERATIONS.into_iter().take(problem.cast().ghosts) {
         if generation < best.generation {
             // Only the first few seeds keep their generations.
-            let own = results.replay_population(run, generation)?;
-            ghosts.extend(own.or(results.replay_population(first_seed, generation)?));
+            ghosts.extend(match results.replay_population(run, generation)? {
+                None => results.replay_population(first_seed, generation)?,
+                own => own,
+            });
         }
     }
     let leaders = ghosts.iter().map(|population| population.genome(0));

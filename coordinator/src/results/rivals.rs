@@ -63,9 +63,7 @@ impl Rivals {
             let results = open(progress)?;
             check_same((experiments[0].id, &identity), (progress.id, &results.identity()?))?;
             extents.merge(results.extents()?);
-            if progress.id != terms.id {
-                rivals.warnings.extend(terms.differences(&Terms::of(&results)));
-            }
+            rivals.warnings.extend(terms.differences(&Terms::of(&results)));
             rivals.enter(&results)?;
         }
         let yardsticks = Yardstick::of_each_problem(&rivals.plan, &extents);

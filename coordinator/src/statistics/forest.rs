@@ -23,7 +23,7 @@ enum Node {
 #[derive(Clone, Copy)]
 struct Data<'a> {
     rows: &'a [Vec<f64>],
-    /// For each column, how many rows lie below each row. Sorting by these is most of the work.
+    /// For each column, each row's rank. Sorting by these is most of the work.
     ranks: &'a [Vec<u32>],
     values: &'a [f64],
 }
@@ -31,7 +31,7 @@ struct Data<'a> {
 impl Forest {
     pub(super) fn fit(rows: &[Vec<f64>], values: &[f64], generator: &mut Generator) -> Self {
         let (mut trees, mut guesses) = (Vec::new(), vec![Vec::new(); rows.len()]);
-        let ranks = Vec::from_iter((0..rows[0].len()).map(|column| ranks(rows, column)));
+        let ranks = Vec::from_iter((0..rows[0].len()).map(|column| whole_ranks(rows, column)));
         for _ in 0..TREES {
             let mut drawn = Vec::from_iter(rows.iter().map(|_| generator.below(rows.len())));
             let tree = Data { rows, ranks: &ranks, values }.grow(&mut drawn, DEEPEST, generator);
@@ -109,10 +109,10 @@ impl Data<'_> {
     }
 }
 
-fn ranks(rows: &[Vec<f64>], column: usize) -> Vec<u32> {
-    let mut sorted = Vec::from_iter(rows.iter().map(|row| row[column]));
-    sorted.sort_unstable_by(f64::total_cmp);
-    rows.iter().map(|row| sorted.partition_point(|own| *own < row[column]) as u32).collect()
+/// Equal values may share half a rank, so the ranks are doubled.
+fn whole_ranks(rows: &[Vec<f64>], column: usize) -> Vec<u32> {
+    let values = Vec::from_iter(rows.iter().map(|row| row[column]));
+    super::ranks(&values).into_iter().map(|rank| (2.0 * rank) as u32).collect()
 }
 
 pub(super) fn mean(values: impl Iterator<Item = f64>) -> f64 {

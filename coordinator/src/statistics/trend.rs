@@ -77,7 +77,8 @@ impl Trend {
             let tried = tried.filter_map(|(place, own)| Some((place, fit.gain(own)?)));
             let Some((place, _)) = tried.max_by(|a, b| a.1.total_cmp(&b.1)) else { break };
             let best = candidates.swap_remove(place);
-            candidates.iter_mut().for_each(|own| own.take_away(&best));
+            let square = dot(&best.rest, &best.rest);
+            candidates.iter_mut().for_each(|own| own.take_away(&best.rest, square));
             chosen.push((fit.add(&best), best));
             let error = fit.errors().map(|own| own * own).sum::<f64>();
             let charged = error * charge.powi(step as i32);
@@ -148,9 +149,10 @@ impl Term {
 }
 
 impl Candidate {
-    fn take_away(&mut self, chosen: &Self) {
-        let part = dot(&self.rest, &chosen.rest) / dot(&chosen.rest, &chosen.rest);
-        self.rest.iter_mut().zip(&chosen.rest).for_each(|(own, other)| *own -= part * other);
+    /// `square` is the sum of the squares of `chosen`.
+    fn take_away(&mut self, chosen: &[f64], square: f64) {
+        let part = dot(&self.rest, chosen) / square;
+        self.rest.iter_mut().zip(chosen).for_each(|(own, other)| *own -= part * other);
         self.taken.push(part);
     }
 }
