@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from failures import witnesses
 from memory import crowd, readers
 from processes import (
     EVOHERD,
@@ -297,7 +298,7 @@ WORKLOADS: dict[str, Callable[[Path], Figures]] = {
     for workload in (
         *(many, large, car, racer, uneven, herd, distance, narrow),
         *(watched, growth, overhead, start, stall, vectorised, methods, fronts),
-        *(slow, frozen, copies, asynchronous),
+        *(slow, frozen, copies, asynchronous, witnesses),
         *(crowd, readers),
     )
 }

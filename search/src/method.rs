@@ -71,6 +71,11 @@ pub trait Search: Send {
         false
     }
 
+    /// A copy that goes on as it would, if it can make one. Its run then needs fewer witnesses.
+    fn fork(&self) -> Option<Box<dyn Search>> {
+        None
+    }
+
     /// Adds the parts of its state that have changed since the last call.
     fn save(&mut self, _changed: &mut Parts) {}
 

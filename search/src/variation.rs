@@ -64,7 +64,7 @@ pub(crate) struct Variation {
 }
 
 /// What each of some choices has gained lately.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Mix {
     gains: Vec<f64>,
     tries: Vec<f64>,

@@ -70,12 +70,7 @@ impl Dispatcher {
             self.retry_or_give_up_without_witness(id, now);
         }
         let lane = &self.lanes[&id];
-        if lane.is_quiet() && lane.parked.is_empty() {
-            self.release_spares(id);
-        }
-        let lane = &self.lanes[&id];
         if !is_watching
-            && lane.spares.is_none()
             && lane.resting.is_empty()
             && lane.parked.is_empty()
             && lane.quarantine.is_empty()

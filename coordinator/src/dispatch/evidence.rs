@@ -45,8 +45,6 @@ pub(super) struct Evidence {
     pub(super) failed_in_a_row: u32,
     /// How many jobs have been given up as their genomes' fault.
     pub(super) blamed: u64,
-    /// How many more tickets may give spares, because a failure has lately waited for a check.
-    pub(super) tickets_with_spares: u32,
     /// How many tries have been answered, and how many witnesses sent.
     pub(super) simulations: u64,
     pub(super) witnesses: u64,
@@ -65,7 +63,6 @@ impl Evidence {
             last_chances: 0,
             failed_in_a_row: 0,
             blamed: 0,
-            tickets_with_spares: 0,
             simulations: 0,
             witnesses: 0,
         }
@@ -87,6 +84,11 @@ impl Evidence {
     /// Whether witnesses have used up their part, in a lane where no machine has been caught failing.
     pub(super) fn must_save_witnesses(&self) -> bool {
         self.has_spent_witnesses() && !self.is_unreliable
+    }
+
+    /// Whether failures have so far been the genomes' own, so that the next probably is too.
+    pub(super) fn expects_bad_genomes(&self) -> bool {
+        self.blamed > 0 && !self.is_unreliable && self.has_score()
     }
 
     pub(super) fn has_spent_witnesses(&self) -> bool {

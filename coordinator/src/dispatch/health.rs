@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use super::{BatchId, Command, Dispatcher, Job, LaneId, Time, WorkerId};
 
+/// A worker on which this many first tries fail in a row gets a witness, whatever else is at hand.
+const STREAK: u32 = 8;
 /// A sick worker is checked after this long, and then at twice the interval each time.
 const FIRST_CHECK: Duration = Duration::from_millis(100);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(30);
@@ -28,6 +30,8 @@ pub(super) struct Health {
     pub(super) has_failed: bool,
     /// How many first tries have failed since it was last seen to be well.
     pub(super) streak: u32,
+    /// How many spares it has been sent since then.
+    pub(super) spares_in_vain: u32,
     /// Its failures that are not yet known to be their genomes' fault, oldest first.
     pub(super) doubts: Vec<Doubt>,
     pub(super) sickness: Option<Sickness>,
@@ -74,6 +78,12 @@ pub(crate) struct Ailing<'a> {
     /// Whether, besides, the problem has never been scored and every worker has failed to start it
     /// several times.
     pub(crate) has_never_started: bool,
+}
+
+impl Health {
+    pub(super) fn has_long_streak(&self) -> bool {
+        self.streak >= STREAK
+    }
 }
 
 impl WorkerHealths {
@@ -184,7 +194,7 @@ impl Dispatcher {
     /// was sent is its genome's fault.
     pub(super) fn find_well(&mut self, worker: WorkerId, lane: LaneId, batch: BatchId, now: Time) {
         let health = self.lane(lane).healths.entry(worker);
-        (health.is_proven, health.streak) = (true, 0);
+        (health.is_proven, health.streak, health.spares_in_vain) = (true, 0, 0);
         let earlier = health.doubts.partition_point(|doubt| doubt.after < batch);
         for doubt in Vec::from_iter(health.doubts.drain(..earlier)) {
             self.confirm(lane, &doubt, now);

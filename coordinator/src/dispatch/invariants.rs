@@ -23,6 +23,13 @@ impl Dispatcher {
         lease.is_some_and(|lease| matches!(lease.twin, Some(Twin::Copy(..))))
     }
 
+    /// The ticket of each job of a batch.
+    pub(crate) fn tickets_in(&self, worker: WorkerId, batch: BatchId) -> Vec<TicketId> {
+        let lease = self.workers.get(&worker).and_then(|worker| worker.lease(batch));
+        let spans = lease.into_iter().flat_map(|lease| &lease.spans);
+        spans.flat_map(|span| span.jobs()).map(|job| job.ticket).collect()
+    }
+
     pub(crate) fn open_tickets(&self) -> BTreeSet<TicketId> {
         self.tickets.keys().collect()
     }
@@ -57,8 +64,7 @@ impl Dispatcher {
                 leases.filter(|lease| lease.lane == *id).partition(|lease| lease.witness.is_some());
             assert_eq!((lane.leases, lane.witnesses_out), (work.len(), witnesses.len()));
             assert_eq!(lane.beaten_leases, work.iter().filter(|lease| lease.is_beaten).count());
-            let is_waiting =
-                !lane.parked.is_empty() || !lane.resting.is_empty() || lane.spares.is_some();
+            let is_waiting = !lane.parked.is_empty() || !lane.resting.is_empty();
             assert!(!is_waiting || self.troubled.contains(id), "nobody sees to {id:?}");
         }
         assert_eq!(shares.values().map(|share| share.lanes).sum::<usize>(), lanes.len());

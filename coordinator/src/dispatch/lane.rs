@@ -62,8 +62,8 @@ pub(super) struct Lane {
     pub(super) resting: BTreeMap<Time, Vec<Span>>,
     /// Single jobs that wait for evidence on whose fault their failure was.
     pub(super) parked: BTreeMap<Job, Span>,
-    /// Untried jobs that are kept back to serve as evidence.
-    pub(super) spares: Option<Span>,
+    /// Untried jobs that no run has asked for yet, and that may serve as evidence.
+    pub(super) spares: Vec<Span>,
     /// What is known of each unsettled job that has failed.
     pub(super) trials: BTreeMap<Job, Trial>,
     pub(super) healths: WorkerHealths,
@@ -104,7 +104,7 @@ impl Lane {
             suspected_at: Time::ZERO,
             resting: BTreeMap::new(),
             parked: BTreeMap::new(),
-            spares: None,
+            spares: Vec::new(),
             trials: BTreeMap::new(),
             healths: WorkerHealths::default(),
         }
@@ -124,7 +124,7 @@ impl Lane {
         }
         self.resting.values_mut().for_each(|spans| spans.retain(|span| keep(span.ticket)));
         self.parked.retain(|job, _| keep(job.ticket));
-        self.spares.take_if(|span| !keep(span.ticket));
+        self.spares.retain(|span| keep(span.ticket));
         self.trials.retain(|job, _| keep(job.ticket));
     }
 

@@ -121,19 +121,9 @@ impl Dispatcher {
 
     /// Queues a ticket, which has at least one job. It closes when all have been scored or given up.
     pub(crate) fn open_ticket(&mut self, lane: LaneId, ticket: Ticket) -> TicketId {
-        let open = OpenTicket::new(lane, ticket);
-        let count = open.unsettled;
-        assert!(count > 0, "a ticket has no job");
-        let ticket = self.tickets.insert(open);
-        let mut work = Span { ticket, start: 0, count, losses: 0 };
-        self.renew_spares(lane, &mut work);
-        self.queue(lane, |lane| {
-            lane.tickets += 1;
-            lane.asked += count as usize;
-            lane.push_fresh(work);
-        });
-        self.claims.note_new_work(self.lanes[&lane].key, ticket);
-        ticket
+        let work = self.add_ticket(lane, ticket);
+        self.queue_work(lane, work);
+        work.ticket
     }
 
     /// Closes tickets whose scores nobody wants any more. A batch that holds nothing else is
@@ -216,6 +206,21 @@ impl Dispatcher {
         self.note_room(id);
         self.look_for_late_work_soon();
         Some(lease)
+    }
+
+    /// Gives all its jobs, which are in no place yet.
+    fn add_ticket(&mut self, id: LaneId, ticket: Ticket) -> Span {
+        let open = OpenTicket::new(id, ticket);
+        let (count, lane) = (open.unsettled, self.lane(id));
+        assert!(count > 0, "a ticket has no job");
+        lane.tickets += 1;
+        lane.asked += count as usize;
+        Span { ticket: self.tickets.insert(open), start: 0, count, losses: 0 }
+    }
+
+    fn queue_work(&mut self, id: LaneId, work: Span) {
+        self.queue(id, |lane| lane.push_fresh(work));
+        self.claims.note_new_work(self.lanes[&id].key, work.ticket);
     }
 
     /// Counts jobs as scored or given up.

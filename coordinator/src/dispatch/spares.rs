@@ -1,55 +1,66 @@
-//! Real jobs that are kept back to serve as evidence, so that a generation's end needs no witness.
+//! Real jobs that serve as evidence, so that a generation's end needs no witness.
 //!
-//! A spare shows that a worker is well as a witness does, takes as long, and wastes nothing. But a
-//! generation that turns out to need none has waited for it, so only lanes that keep needing
-//! witnesses have spares.
+//! A spare is a job that its run will ask for next, if the genomes that it waits for do fail. It
+//! shows that a worker is well as a witness does. It goes out only in place of one, so even a spare
+//! that is never asked for has cost nothing more.
 
-use super::{BatchId, Dispatcher, LaneId, Span, Time, WorkerId};
+use super::health::Health;
+use super::{Dispatcher, Job, LaneId, Ticket, TicketId, Time, WorkerId};
 
-/// A ticket gives one spare for this many jobs, and at least one. A spare may fail in its turn, so
-/// more would cost more witnesses than they save.
-const JOBS_FOR_SPARE: u32 = 50;
-const MOST_SPARES: u32 = 4;
-/// This many tickets give spares after a check, since a small generation may have no failure by luck.
-const TICKETS_AFTER_CHECK: u32 = 3;
-/// A smaller ticket keeps all its jobs.
-const FEWEST_JOBS: u32 = 4;
+/// A worker gets a witness once this many spares in a row have failed on it or been infeasible.
+const SPARES_IN_VAIN: u32 = 3;
 
 impl Dispatcher {
-    /// Takes the lane's spares from the end of a new ticket. Those of earlier tickets go out, so that
-    /// no run waits for another's evidence.
-    pub(super) fn renew_spares(&mut self, id: LaneId, work: &mut Span) {
-        let lane = self.lane(id);
-        let (evidence, left) = (&lane.evidence, lane.evidence.tickets_with_spares);
-        let is_wanted = left > 0 && evidence.has_spent_witnesses() && work.count >= FEWEST_JOBS;
-        lane.evidence.tickets_with_spares = left.saturating_sub(1);
-        let had_spares = self.release_spares(id);
-        if is_wanted && !had_spares && !self.has_claims() {
-            let count = (work.count / JOBS_FOR_SPARE).clamp(1, MOST_SPARES);
-            let first = work.split_off(work.count - count);
-            self.lane(id).spares = Some(std::mem::replace(work, first));
-            self.troubled.insert(id);
+    /// The tickets that wait only for evidence, in lanes that have no real work to give as such.
+    pub(crate) fn short_of_spares(&self) -> Vec<(LaneId, TicketId)> {
+        let lanes = self.troubled.iter().map(|id| (*id, &self.lanes[id])).filter(|(_, lane)| {
+            lane.queued == 0 && lane.spares.is_empty() && lane.evidence.expects_bad_genomes()
+        });
+        let parked =
+            lanes.flat_map(|(id, lane)| lane.parked.keys().map(move |job| (id, job.ticket)));
+        let mut tickets = Vec::from_iter(parked);
+        tickets.dedup();
+        tickets.retain(|(_, ticket)| self.awaits_only_evidence(*ticket) && !self.has_claims());
+        tickets
+    }
+
+    /// Whether every unsettled job of an open ticket has failed and is parked.
+    pub(crate) fn awaits_only_evidence(&self, ticket: TicketId) -> bool {
+        let open = &self.tickets[ticket];
+        let [first, last] = [0, u32::MAX].map(|index| Job { ticket, index });
+        self.lanes[&open.lane].parked.range(first..=last).count() == open.unsettled as usize
+    }
+
+    /// Opens a ticket whose jobs go out only as checks, until it is released.
+    pub(crate) fn open_spares(&mut self, lane: LaneId, ticket: Ticket) -> TicketId {
+        let spares = self.add_ticket(lane, ticket);
+        self.lane(lane).spares.push(spares);
+        spares.ticket
+    }
+
+    /// Queues what is left of a ticket of spares, which its run has now asked for.
+    pub(crate) fn release_spares(&mut self, ticket: TicketId) {
+        let id = self.tickets[ticket].lane;
+        let left = self.lane(id).spares.extract_if(.., |span| span.ticket == ticket).next();
+        if let Some(work) = left {
+            self.queue_work(id, work);
         }
     }
 
-    /// Queues the spares, and says whether there were any.
-    pub(super) fn release_spares(&mut self, id: LaneId) -> bool {
-        let Some(spares) = self.lane(id).spares.take() else { return false };
-        self.queue(id, |lane| lane.push_fresh(spares));
-        true
-    }
-
-    /// Checks a worker with a spare, if there is one.
-    pub(super) fn lease_spare(
-        &mut self,
-        worker: WorkerId,
-        id: LaneId,
-        now: Time,
-    ) -> Option<BatchId> {
-        self.lane(id).evidence.tickets_with_spares = TICKETS_AFTER_CHECK;
+    /// Checks a worker with a spare, if one is left.
+    pub(super) fn check_with_spare(&mut self, worker: WorkerId, id: LaneId, now: Time) {
         let spares = &mut self.lane(id).spares;
-        let spare = spares.as_mut()?.split_off(1);
-        spares.take_if(|rest| rest.count == 0);
-        Some(self.lease_work(worker, id, vec![spare], false, now))
+        let Some(spare) = spares.first_mut().map(|span| span.split_off(1)) else { return };
+        spares.retain(|rest| rest.count > 0);
+        let batch = self.lease_work(worker, id, vec![spare], false, now);
+        let health = self.lane(id).healths.entry(worker);
+        (health.check, health.spares_in_vain) = (Some(batch), health.spares_in_vain + 1);
+    }
+}
+
+impl Health {
+    /// Whether it is probably well, so that real work will show as much.
+    pub(super) fn suits_spare(&self) -> bool {
+        self.sickness.is_none() && !self.has_long_streak() && self.spares_in_vain < SPARES_IN_VAIN
     }
 }

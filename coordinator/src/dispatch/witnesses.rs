@@ -10,8 +10,6 @@ use super::health::{Audit, Doubt, Health, LASTING};
 use super::lane::Lane;
 use super::{Answer, BatchId, Command, Dispatcher, Job, LaneId, Time, Witness, WorkerId};
 
-/// A worker on which this many first tries fail in a row gets a witness, whatever else is at hand.
-const STREAK: u32 = 8;
 /// A failure waits at least this long for other work to come to its worker.
 const LONGEST_DOUBT: Duration = Duration::from_secs(1);
 /// A worker that has answered this many is audited, which then costs under 1 % of its time.
@@ -91,8 +89,15 @@ impl Dispatcher {
                 unwatched.push(worker);
             }
         }
+        // When the spares run out, the other workers wait, since the answers will bring more.
+        let has_spares = !lane.spares.is_empty() && lane.evidence.expects_bad_genomes();
         for (worker, purpose) in chosen {
-            self.send_witness(worker, id, purpose, now);
+            let suits_spare = self.lane(id).healths.entry(worker).suits_spare();
+            if has_spares && suits_spare && purpose == Purpose::Check {
+                self.check_with_spare(worker, id, now);
+            } else {
+                self.send_witness(worker, id, purpose, now);
+            }
         }
         let lane = self.lane(id);
         unwatched.iter().for_each(|worker| _ = lane.healths.watched.remove(worker));
@@ -169,11 +174,19 @@ impl Dispatcher {
             return false;
         }
         let Some(oldest) = awaited(lane, health).find(|doubt| !covered.contains(&doubt.job)) else {
-            return health.streak >= STREAK;
+            return health.has_long_streak();
         };
         let patience = LONGEST_DOUBT.max(Duration::from_secs_f64(lane.expected(2)));
         let has_no_work = || self.workers[&worker].leases.iter().all(|lease| lease.lane != id);
-        health.streak >= STREAK || lane.is_quiet() || (now >= oldest.at + patience && has_no_work())
+        // Spares come only once the rest of a ticket is scored.
+        let awaits_spares = || {
+            lane.evidence.expects_bad_genomes()
+                && lane.evidence.has_spent_witnesses()
+                && !self.awaits_only_evidence(oldest.job.ticket)
+        };
+        health.has_long_streak()
+            || lane.is_quiet()
+            || (now >= oldest.at + patience && has_no_work() && !awaits_spares())
     }
 
     fn is_audit_due(&self, worker: WorkerId, lane: &Lane, health: &Health) -> bool {
@@ -203,15 +216,6 @@ impl Dispatcher {
     }
 
     fn send_witness(&mut self, worker: WorkerId, id: LaneId, purpose: Purpose, now: Time) {
-        let lane = self.lane(id);
-        let health = lane.healths.entry(worker);
-        if purpose == Purpose::Check
-            && health.sickness.is_none()
-            && health.streak < STREAK
-            && let Some(batch) = self.lease_spare(worker, id, now)
-        {
-            return self.lane(id).healths.entry(worker).check = Some(batch);
-        }
         let Lane { evidence, healths, .. } = &self.lanes[&id];
         // An edited script may fail on the witness alone. So every other check of a sick worker is
         // real work, if the witness is from before the lane opened or the sickness lasts.

@@ -18,7 +18,7 @@ pub(crate) struct Frame {
     shape: Option<Triangle>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Gaussian {
     pub(crate) frame: Frame,
     step_path: Path,
@@ -34,7 +34,7 @@ pub(crate) struct Gaussian {
 }
 
 /// The mean's recent steps, added up.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Path {
     sum: Vec<f64>,
     /// What each of its parts would have if the steps were random.

@@ -12,7 +12,7 @@ use crate::strategy::ranking;
 /// An emitter that has shrunk to this share of every range has nothing more to find.
 const NARROWEST: f64 = 1e-6;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Emitter {
     gaussian: Gaussian,
     /// The choices of the elite that it started from, which all its samples have.

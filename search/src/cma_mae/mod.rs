@@ -66,6 +66,7 @@ pub(crate) struct Rules {
     bred: usize,
 }
 
+#[derive(Clone)]
 struct CmaMae {
     turn: Turn,
     /// One that has stopped starts again from an elite when its turn comes.
@@ -74,7 +75,7 @@ struct CmaMae {
     thresholds: Thresholds,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Turn {
     breeder: Breeder,
     /// The emitters of the proposed round.

@@ -10,7 +10,7 @@ use crate::strategy::saving::{decode, encode};
 const PAGE: usize = 32;
 const FIRST_PART: u32 = 1 << 20;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Thresholds {
     pages: BTreeMap<u32, [f64; PAGE]>,
     unsaved: BTreeSet<u32>,

@@ -17,6 +17,7 @@ const EMPTY: u32 = u32::MAX;
 const PARTS: usize = 32;
 
 /// A genome that breaks constraints holds a cell until a better one comes, but is never handed in.
+#[derive(Clone)]
 pub struct Archive {
     axes: Axes,
     stride: usize,

@@ -18,6 +18,7 @@ use crate::Parts;
 /// A collection's parts are numbered from here on, and its method's below.
 pub(crate) const FIRST_PART: u32 = 1 << 31;
 
+#[derive(Clone)]
 pub(crate) enum Collection {
     Best(Shortlist),
     Front(Box<Pool>),

@@ -20,6 +20,7 @@ const LEAST_BEFORE_TIDYING: usize = 500;
 /// The first part has its lengths, and each of the others has this many entries.
 const PAGE: usize = 32;
 
+#[derive(Clone)]
 pub(crate) struct Pool {
     declared: Declared,
     stride: usize,

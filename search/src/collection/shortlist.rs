@@ -12,6 +12,7 @@ use crate::{Checkpoint, Grade, Population, Solutions, prefetch};
 const USUAL_KEEP: u32 = 10;
 
 /// The best so far. Among equals the earliest stays ahead, so the first is the run's champion.
+#[derive(Clone)]
 pub(crate) struct Shortlist {
     /// The most entries that it holds.
     room: usize,

@@ -117,4 +117,8 @@ impl Search for GeneticAlgorithm {
             });
         }
     }
+
+    fn fork(&self) -> Option<Box<dyn Search>> {
+        Some(Box::new(Self(self.0.clone())))
+    }
 }

@@ -32,7 +32,7 @@ enum Source {
     Strong,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Breeder {
     mix: Mix,
     /// The choice that each child of the proposed round was bred with.

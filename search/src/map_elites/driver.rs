@@ -15,7 +15,7 @@ use crate::{
 pub(crate) const FIRST_OWN_PART: u32 = 1;
 
 /// A method that proposes from an archive. Its parts are a stored format.
-pub(crate) trait Explorer: Send + 'static {
+pub(crate) trait Explorer: Clone + Send + 'static {
     /// What all runs of a variant share.
     type Rules: Send + Sync + 'static;
 
@@ -60,7 +60,7 @@ pub(crate) fn prepare<E: Explorer>(setup: Arc<Setup>) -> Result<Starter, String>
 
 /// Where results count the QD score from: the user's reference, or 0 once a maximised fitness is
 /// above that. Otherwise it is the worst merit of the first round with a feasible genome.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Floor(Option<f64>);
 
 impl Floor {
@@ -86,7 +86,7 @@ struct Driver<E: Explorer> {
     state: State,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct State {
     /// The number of the round that `proposed` holds. Round 0 is drawn.
     round: u64,
@@ -124,6 +124,12 @@ impl<E: Explorer> Search for Driver<E> {
 
     fn has_small_rounds(&self) -> bool {
         true
+    }
+
+    fn fork(&self) -> Option<Box<dyn Search>> {
+        let (setup, rules) = (self.setup.clone(), self.rules.clone());
+        let (explorer, state) = (self.explorer.clone(), self.state.clone());
+        Some(Box::new(Self { setup, rules, seed: self.seed, explorer, state }))
     }
 
     fn save(&mut self, changed: &mut Parts) {

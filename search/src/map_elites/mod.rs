@@ -27,6 +27,7 @@ pub(crate) const METHOD: Method = Method {
     prepare_steady: Some(crate::steady::prepare::<steady::SteadyElites>),
 };
 
+#[derive(Clone)]
 struct MapElites(Breeder);
 
 pub(crate) fn settle(request: &Request<'_>) -> Result<Settled, SettingError> {

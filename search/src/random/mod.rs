@@ -28,6 +28,10 @@ impl Search for RandomSearch {
             brood.draw(&self.0, round.generator);
         }
     }
+
+    fn fork(&self) -> Option<Box<dyn Search>> {
+        Some(Box::new(Self(self.0.clone())))
+    }
 }
 
 /// It never breeds, so its run draws every genome.

@@ -102,6 +102,25 @@ impl Run {
         Ok(run)
     }
 
+    /// A copy that shows what the run would ask if it were told certain scores. It is not for saving,
+    /// and an asynchronous run has none.
+    pub fn fork(&self) -> Option<Self> {
+        if self.flight.is_some() {
+            return None;
+        }
+        Some(Self {
+            search: self.search.fork()?,
+            recipe: self.recipe.clone(),
+            flight: None,
+            checkpoint: self.checkpoint.clone(),
+            collection: self.collection.clone(),
+            genomes: self.genomes.clone(),
+            descent: self.descent.clone(),
+            failed: self.failed.clone(),
+            ..*self
+        })
+    }
+
     pub fn recipe(&self) -> &Recipe {
         &self.recipe
     }

@@ -155,6 +155,12 @@ impl<S: Strategy> Search for Driver<S> {
         S::HAS_ESTIMATE
     }
 
+    fn fork(&self) -> Option<Box<dyn Search>> {
+        let state = saving::decode(&saving::encode(&self.state)).ok()?;
+        let (setup, rules) = (self.setup.clone(), self.rules.clone());
+        Some(Box::new(Self { setup, rules, seed: self.seed, state, saver: Saver::default() }))
+    }
+
     fn save(&mut self, changed: &mut Parts) {
         if let Some(state) = &self.state {
             self.saver.save(state, changed);

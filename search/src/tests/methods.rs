@@ -102,6 +102,31 @@ fn every_method_spends_its_budget_on_any_scores() {
 }
 
 #[test]
+fn a_fork_asks_what_its_run_will_and_leaves_it_as_it_was() {
+    let plain = ["ga", "random"].map(|kind| {
+        let rest =
+            format!("algorithm = {{ kind = '{kind}', population = 9 }}\nstop.evaluations = 200");
+        recipe(&format!("{}\n{rest}", custom(REALS)), &[])
+    });
+    let forms = ["", ", noisy = true"].into_iter();
+    let others = forms.flat_map(|more| recipes(more, 200).chain(many::recipes(more, 200)));
+    for recipe in others.chain(plain) {
+        let score = |genome: &[u8], seed: u32| many::waves(&recipe, genome, seed);
+        let (mut alone, mut run) = (Run::new(recipe.clone(), 2), Run::new(recipe.clone(), 2));
+        while advance(&mut alone, score) {}
+        loop {
+            let mut fork = run.fork().unwrap();
+            assert_eq!(advance(&mut fork, score), advance(&mut run, score));
+            assert_eq!(fork.checkpoint().tally.digest, run.checkpoint().tally.digest);
+            if fork.advance().is_some() {
+                break;
+            }
+        }
+        assert_eq!(run.checkpoint().tally.digest, alone.checkpoint().tally.digest);
+    }
+}
+
+#[test]
 fn a_run_restored_at_any_save_goes_on_as_the_unbroken_one() {
     for more in ["", ", constraints = ['g']", ", noisy = true"] {
         for recipe in recipes(more, 500) {

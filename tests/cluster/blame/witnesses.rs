@@ -1,5 +1,7 @@
 //! What witnesses reveal, and what they cost.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::{FRAGILE, Game, assert_same, only_warning, run};
@@ -74,6 +76,30 @@ fn witnesses_add_under_two_per_cent_when_a_fifth_of_the_genomes_fail() {
         counts.iter().all(|witnesses| witnesses * 50 < 1000),
         "{counts:?} witnesses for 1,000 genomes, with the population, workers and slots {shapes:?}"
     );
+}
+
+#[test]
+fn a_method_that_asks_for_one_genome_at_a_time_also_stays_under_two_per_cent() {
+    // The checksum of its six genes decides whether a genome fails, wherever the search goes.
+    let body = [
+        r#"sum=$(echo "$gene" | cksum); [ $((${sum%% *} % 5)) = 0 ] && fail 'it fell' && continue"#,
+        r#"gene=$(echo "$gene" | awk -F, '{ for (i = 1; i <= NF; i++) s -= i * $i ^ 4; print s }')"#,
+    ];
+    let game = Game::new("[stop]\nevaluations = 500", &body);
+    let genome = r#"--set "problem.genome={ kind = 'reals', length = 6, min = -1.0, max = 2.0 }""#;
+    let outcomes = [(1, 1), (4, 2)].map(|(workers, slots)| {
+        let sandbox = game.sandbox();
+        let outcome = sandbox.json(&run(slots, &format!("--workers {workers} {genome}")));
+        let [evaluations, generations, failures] = ["evaluations", "generations", "failures"]
+            .map(|key| outcome["runs"][0][key].as_u64().unwrap() as usize);
+        assert!(evaluations < 3 * generations && (70..130).contains(&failures), "{outcome}");
+        let calls = notes(&sandbox, "calls");
+        assert!(BTreeSet::from_iter(&calls).len() <= evaluations, "a spare was in vain");
+        let witnesses = calls.len() - (evaluations + 2 * failures);
+        assert!(witnesses * 50 < evaluations, "{witnesses} witnesses on {workers} workers");
+        outcome
+    });
+    assert_same(&outcomes[1], &outcomes[0]);
 }
 
 #[test]

@@ -138,6 +138,32 @@ impl Fleet {
         id
     }
 
+    /// As [`Dispatcher::open_spares`].
+    pub(super) fn open_spares(
+        &mut self,
+        lane: LaneId,
+        ticket: Ticket,
+        asker: Asker,
+        now: Time,
+    ) -> TicketId {
+        let jobs = ticket.jobs();
+        let id = self.dispatcher.open_spares(lane, ticket);
+        self.tracer.sample(id, asker, jobs, now);
+        id
+    }
+
+    pub(super) fn release_spares(&mut self, ticket: TicketId) {
+        self.dispatcher.release_spares(ticket);
+    }
+
+    pub(super) fn short_of_spares(&self) -> Vec<(LaneId, TicketId)> {
+        self.dispatcher.short_of_spares()
+    }
+
+    pub(super) fn awaits_only_evidence(&self, ticket: TicketId) -> bool {
+        self.dispatcher.awaits_only_evidence(ticket)
+    }
+
     /// Whether any of a ticket's jobs has gone to a worker.
     pub(super) fn has_begun(&self, ticket: TicketId) -> bool {
         self.dispatcher.has_begun(ticket)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Reactor;
 use crate::engine::effects::Effects;
-use crate::engine::runs::{Next, Stepped, Turn};
+use crate::engine::runs::{Next, Spares, Stepped, Turn};
 
 /// How long free slots wait for breeding while experiments compete for them.
 const BREED_BEFORE_ASSIGN: Duration = Duration::from_millis(1);
@@ -56,8 +56,27 @@ impl<E: Effects> Reactor<E> {
 
     fn assign(&mut self) {
         self.owes_assignment = false;
+        self.find_spares();
         self.fleet.assign(self.now, &mut self.effects);
         self.take_reports();
+    }
+
+    /// Has a run look ahead where a witness would otherwise go out.
+    fn find_spares(&mut self) {
+        let mut served = None;
+        for (lane, waiting) in self.fleet.short_of_spares() {
+            if served == Some(lane) {
+                continue;
+            }
+            // The runs must know of every ticket that has closed.
+            self.take_reports();
+            let spares = self.runs.foresee(waiting, |last| self.fleet.awaits_only_evidence(last));
+            if let Some(Spares { run, ticket, asker }) = spares {
+                let ticket = self.fleet.open_spares(lane, ticket, asker, self.now);
+                self.runs.await_spares(run, ticket);
+                served = Some(lane);
+            }
+        }
     }
 
     fn breed(&mut self) {
@@ -94,6 +113,10 @@ impl<E: Effects> Reactor<E> {
 
     fn place(&mut self, turn: Turn) {
         for run in turn.finish() {
+            // Spares are scored while their run is away, and it must know if their ticket has closed.
+            if self.runs.has_foresight() {
+                self.take_reports();
+            }
             let Stepped { asker, lane, step, charges: (old, new), unwanted, is_overdue, next } =
                 self.runs.place(run, self.saver.seconds_per_run(), self.now);
             let id = asker.experiment;
@@ -106,7 +129,8 @@ impl<E: Effects> Reactor<E> {
                 self.admission.recharge(lane, old, new);
             }
             match next {
-                Next::Ask { run, ticket, cache_hits, witness, overdue } => {
+                Next::Ask { run, ticket, spares, cache_hits, witness, overdue } => {
+                    spares.into_iter().for_each(|ticket| self.fleet.release_spares(ticket));
                     if let Some(witness) = witness {
                         self.fleet.inherit_witness(lane, *witness, self.now, &mut self.effects);
                     }

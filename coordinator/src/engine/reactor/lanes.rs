@@ -79,6 +79,8 @@ impl<E: Effects> Reactor<E> {
         let tickets = removed.iter().flat_map(|run| &run.tickets).copied().collect();
         lanes.iter().for_each(|lane| self.runs.close_lane(*lane));
         self.fleet.close_lanes(lanes, tickets, self.now, &mut self.effects);
+        // A worker that turns out stuck when it is told of this leaves work for the others.
+        self.owes_assignment = true;
     }
 
     /// A lane stays open for an audit that is out, or its warning would be lost.

@@ -49,7 +49,7 @@ pub(super) struct Reactor<E> {
     served: Option<u64>,
     /// How many turns of breeding are on other threads.
     turns_away: usize,
-    /// Whether runs have come back from there since work was last given out.
+    /// Whether work may have been queued, with no event, since work was last given out.
     owes_assignment: bool,
     life: Life,
 }
@@ -213,7 +213,7 @@ impl<E: Effects> Reactor<E> {
                         .for_each(|each| self.ledger.note_failure(experiment, &worker, each));
                 }
                 News::GivenUp { job, message, is_confirmed } => {
-                    self.runs.give_up(job, message, is_confirmed);
+                    self.runs.give_up(lane, job, message, is_confirmed);
                 }
                 News::Reference(problem, witness) => {
                     let (problem, witnesses) = (problem as u32, vec![witness]);

@@ -129,6 +129,11 @@ impl<E: Effects> Reactor<E> {
         self.fleet.dispatcher()
     }
 
+    #[cfg(test)]
+    pub(in crate::engine) fn has_only_foreseen(&self, ticket: crate::dispatch::TicketId) -> bool {
+        self.runs.spares().any(|own| own == ticket)
+    }
+
     /// Checks what must hold once the engine has done all its work.
     #[cfg(test)]
     pub(in crate::engine) fn check(&self, away: fn(&E) -> &[crate::engine::runs::Turn]) {
@@ -141,7 +146,8 @@ impl<E: Effects> Reactor<E> {
         }
         let keys = BTreeSet::from_iter(runs.iter().map(|run| run.name));
         assert_eq!(keys.len(), runs.len(), "a run is active twice");
-        let tickets = BTreeSet::from_iter(runs.iter().flat_map(|run| run.tickets.clone()));
+        let asked = runs.iter().flat_map(|run| run.tickets.clone());
+        let tickets = BTreeSet::from_iter(asked.chain(self.runs.spares()));
         assert_eq!(dispatcher.open_tickets(), tickets, "the open tickets are not the runs'");
         for Progress { id, state, .. } in self.catalogue.all_shown() {
             let is_in_transition = self.catalogue.awaited(*id).is_some();

@@ -3,6 +3,7 @@
 mod active_run;
 mod cache;
 mod flight;
+mod foresight;
 mod journal;
 mod scoresheet;
 mod turn;
@@ -13,6 +14,7 @@ use evoherd_shared::scores::ScoreTable;
 use slotmap::{SecondaryMap, SlotMap};
 
 pub(super) use active_run::{ActiveRun, Charge, Step};
+pub(super) use foresight::Spares;
 pub(super) use turn::Turn;
 
 use super::Limits;
@@ -22,7 +24,8 @@ use super::time_limit::Allowance;
 use crate::dispatch::{Job, LaneId, Scored, Ticket, TicketId, Time};
 use crate::store::{Change, RunRecord, Witness};
 use cache::{ByHash, Cache};
-use scoresheet::FAILURES_KEPT;
+use foresight::{Foreseen, Foresights};
+use scoresheet::{FAILURES_KEPT, Scoresheet};
 
 /// A turn is full at this many bytes of [`Charge`], or when it should take this long.
 const TURN_BYTES: usize = 2 << 20;
@@ -36,11 +39,14 @@ pub(super) struct Runs {
     limits: Limits,
     seats: SlotMap<RunId, Seat>,
     caches: BTreeMap<LaneId, Cache>,
+    /// Each lane's latest batch. It stands for the wait of a generation that ends with a failure.
+    last_trips: BTreeMap<LaneId, Trip>,
     askers: SecondaryMap<TicketId, RunId>,
+    foresights: Foresights,
     queues: Queues,
     /// The sum of the runs' charges.
     bytes: usize,
-    /// A buffer for [`scoresheet::Scoresheet::begin`].
+    /// A buffer for [`Scoresheet::begin`].
     firsts: ByHash<u32>,
 }
 
@@ -88,6 +94,8 @@ pub(super) enum Next {
     Ask {
         run: RunId,
         ticket: Option<Ticket>,
+        /// In place of that, it may now want the spares that it foresaw.
+        spares: Option<TicketId>,
         cache_hits: u64,
         /// A score that it has brought from the store.
         witness: Option<Box<Witness>>,
@@ -123,8 +131,8 @@ pub(super) struct Removed {
 
 impl Runs {
     pub(super) fn new(limits: Limits) -> Self {
-        let (seats, caches, askers, queues, firsts) = Default::default();
-        Self { limits, seats, caches, askers, queues, bytes: 0, firsts }
+        let (seats, caches, last_trips, askers, foresights, queues, firsts) = Default::default();
+        Self { limits, seats, caches, last_trips, askers, foresights, queues, bytes: 0, firsts }
     }
 
     pub(super) fn open_lane(&mut self, lane: LaneId) {
@@ -133,6 +141,7 @@ impl Runs {
 
     pub(super) fn close_lane(&mut self, lane: LaneId) {
         self.caches.remove(&lane);
+        self.last_trips.remove(&lane);
     }
 
     pub(super) fn insert(&mut self, run: Box<ActiveRun>) {
@@ -147,13 +156,14 @@ impl Runs {
     /// Takes out the runs that are chosen by their experiment and lane, saved or not. None may be away.
     pub(super) fn remove(&mut self, is_chosen: impl Fn(u64, LaneId) -> bool) -> Vec<Removed> {
         let mut removed = Vec::new();
-        self.seats.retain(|_, seat| {
+        self.seats.retain(|id, seat| {
             let run = seat.present();
             if !is_chosen(run.experiment, run.lane) {
                 return true;
             }
             let pending = Pending { key: run.key, stored_part: Some(run.part_done()) };
-            let (lane, charge, tickets) = (run.lane, run.charge, run.tickets().collect());
+            let (lane, charge, mut tickets) = (run.lane, run.charge, run.tickets().collect());
+            self.foresights.take(id, None, &mut tickets);
             removed.push(Removed { lane, charge, tickets, pending });
             false
         });
@@ -213,7 +223,10 @@ impl Runs {
         let (lane, step, old) = (run.lane, run.last_step, run.charge);
         let generation = run.run.checkpoint().tally.generations;
         let asker = Asker { experiment: run.experiment, run: run.key, generation };
-        let unwanted = take_unwanted(&mut run, &mut self.askers);
+        let mut unwanted = take_unwanted(&mut run, &mut self.askers);
+        let leaves = step.end.is_some() || run.must_rest();
+        let asking = (!leaves && run.stored_scores.is_none()).then_some(&run.run);
+        let foreseen = self.foresights.take(id, asking, &mut unwanted);
         let missed = self.seats[id].missed.take();
         let is_overdue = missed.as_ref().is_some_and(|missed| missed.save);
         let stepped = |new, next| Stepped {
@@ -226,7 +239,7 @@ impl Runs {
             next,
         };
         self.bytes -= old.bytes;
-        if step.end.is_some() || run.must_rest() {
+        if leaves {
             self.seats.remove(id);
             let mut changes = Vec::new();
             let record = run.write(step.end, store_seconds, &mut changes);
@@ -239,7 +252,11 @@ impl Runs {
         let charge = run.measure_charge();
         run.charge = charge;
         self.bytes += charge.bytes;
-        let (ticket, cache_hits) = self.ask(id, &mut run, now);
+        let (ticket, cache_hits) = match foreseen {
+            Some(foreseen) => (None, self.adopt(id, &mut run, foreseen)),
+            None => self.ask(id, &mut run, now),
+        };
+        let spares = run.ticket;
         let witness = run.asked_at.replace(now).is_none().then(|| run.stored_witness()).flatten();
         let (seat, mut overdue) = (&mut self.seats[id], Vec::new());
         if let Some(missed) = missed {
@@ -250,7 +267,7 @@ impl Runs {
             }
         }
         seat.run = Some(run);
-        stepped(charge, Next::Ask { run: id, ticket, cache_hits, witness, overdue })
+        stepped(charge, Next::Ask { run: id, ticket, spares, cache_hits, witness, overdue })
     }
 
     pub(super) fn await_ticket(&mut self, id: RunId, ticket: TicketId) {
@@ -305,8 +322,12 @@ impl Runs {
         trip: Trip,
     ) {
         let cache = self.caches.get_mut(&lane).expect("scores came for a closed lane");
+        self.last_trips.insert(lane, trip);
         for each in scored {
-            let id = *self.askers.get(each.span.ticket).expect("scores came for an absent run");
+            let Some(&id) = self.askers.get(each.span.ticket) else {
+                self.foresights.settle(each.span.ticket, |sheet| sheet.enter(each, answer, cache));
+                continue;
+            };
             let run = self.seats[id].present();
             let is_closed = match (run.ticket, &mut run.flight) {
                 (None, Some(flight)) => {
@@ -334,11 +355,15 @@ impl Runs {
         }
     }
 
-    pub(super) fn give_up(&mut self, job: Job, message: String, is_confirmed: bool) {
-        let id = *self.askers.get(job.ticket).expect("a failure came for an absent run");
-        let run = self.seats[id].present();
-        let cache = self.caches.get_mut(&run.lane).expect("a run's lane is open");
+    pub(super) fn give_up(&mut self, lane: LaneId, job: Job, message: String, is_confirmed: bool) {
+        let cache = self.caches.get_mut(&lane).expect("a failure came for a closed lane");
         let cache = is_confirmed.then_some(cache);
+        let Some(&id) = self.askers.get(job.ticket) else {
+            let give_up =
+                |sheet: &mut Scoresheet| sheet.give_up(job.index as usize, message, cache);
+            return self.foresights.settle(job.ticket, give_up);
+        };
+        let run = self.seats[id].present();
         let is_closed = match (run.ticket, &mut run.flight) {
             (None, Some(flight)) => {
                 run.has_unsaved_checkpoint = true;
@@ -346,7 +371,11 @@ impl Runs {
             }
             _ => {
                 run.sheet.give_up(job.index as usize, message, cache);
-                run.ticket.take_if(|_| run.sheet.is_complete()).is_some()
+                let is_closed = run.ticket.take_if(|_| run.sheet.is_complete()).is_some();
+                if let Some(trip) = self.last_trips.get(&lane).filter(|_| is_closed) {
+                    run.count_trip(*trip, run.asked_at.expect("it has asked"), 1.0);
+                }
+                is_closed
             }
         };
         if is_closed {
@@ -402,6 +431,23 @@ impl Runs {
         assert_eq!(self.askers.len(), all.iter().map(|run| run.tickets.len()).sum::<usize>());
         assert_eq!(self.bytes, all.iter().map(|run| run.charge.bytes).sum::<usize>());
         all
+    }
+
+    /// The tickets of spares that no run has asked for yet.
+    #[cfg(test)]
+    pub(super) fn spares(&self) -> impl Iterator<Item = TicketId> {
+        assert!(self.foresights.runs().all(|id| self.seats.contains_key(id)));
+        self.foresights.runs().flat_map(|id| self.foresights.tickets_of(id))
+    }
+
+    /// Goes on with a question that the run has foreseen. Gives the cache hits.
+    fn adopt(&mut self, id: RunId, run: &mut ActiveRun, foreseen: Foreseen) -> u64 {
+        (run.sheet, run.ticket) = (foreseen.sheet, foreseen.ticket);
+        match run.ticket {
+            Some(ticket) => _ = self.askers.insert(ticket, id),
+            None => self.queues.add(id, run),
+        }
+        foreseen.cache_hits
     }
 
     /// Starts on what the run wants next. Gives the jobs, if there are any, and the cache hits.

@@ -195,11 +195,21 @@ impl Scoresheet {
 
     /// Gives repeated genomes their scores, once nothing is missing, and hands the table over.
     pub(super) fn complete(&mut self) -> &mut ScoreTable {
-        for &(repeat, first) in &self.repeats {
-            self.scores.repeat_row(first as usize, repeat as usize);
-        }
+        fill_repeats(&mut self.scores, &self.repeats);
         self.changed = false;
         &mut self.scores
+    }
+
+    /// The table as it would be complete if every job that is still missing failed.
+    pub(super) fn at_worst(&self) -> ScoreTable {
+        let mut scores = self.scores.clone();
+        for (row, status) in self.scores.statuses().iter().enumerate() {
+            if *status == Status::Missing {
+                scores.set_without_values(row, Status::Failed);
+            }
+        }
+        fill_repeats(&mut scores, &self.repeats);
+        scores
     }
 
     /// The scores so far, if the store lacks any of them.
@@ -231,5 +241,12 @@ impl Scoresheet {
 
     fn simulation(&self, job: usize) -> usize {
         if self.jobs.is_empty() { job } else { self.jobs[job] as usize }
+    }
+}
+
+#[inline]
+fn fill_repeats(scores: &mut ScoreTable, repeats: &[(u32, u32)]) {
+    for &(repeat, first) in repeats {
+        scores.repeat_row(first as usize, repeat as usize);
     }
 }

@@ -84,6 +84,8 @@ sights![
     RecoveredWorker,
     Outage,
     Witness,
+    Spare,
+    SpareInVain,
     RetriedRun,
     CutStream,
     KeptWork,

@@ -22,6 +22,8 @@ pub(super) struct Promises {
     pub(super) started_simulations: Vec<Simulation>,
     /// Every simulation that was sent as a second copy.
     copied: Vec<Simulation>,
+    /// Every simulation that was sent before its run had asked for it. Like a witness, it is not saved.
+    spares: BTreeSet<Simulation>,
     /// The scores that the engine has taken and may still lose, with their experiment and time.
     unsaved: BTreeMap<Simulation, (u64, Time)>,
     /// Those of them that must be in the write under way.
@@ -82,13 +84,19 @@ impl World<'_> {
             self.seen.insert(Sight::Copy);
             promises.copied.extend(simulations);
         }
-        for simulation in simulations {
+        let tickets = self.reactor.dispatcher().tickets_in(worker, BatchId(batch));
+        for (index, simulation) in simulations.iter().enumerate() {
             let study = &self.studies[simulation.study];
             let mut asked = study.asked.iter().chain(&study.asked_in_outage);
-            assert!(
-                study.is_asynchronous() || asked.any(|own| own == simulation),
-                "no run asks this"
-            );
+            let is_asked = study.is_asynchronous() || asked.any(|own| own == simulation);
+            let is_spare =
+                tickets.get(index).is_some_and(|own| self.reactor.has_only_foreseen(*own));
+            if is_spare {
+                assert!(!self.weather.is_harmless(), "a spare was sent for nothing");
+                self.seen.insert(if is_asked { Sight::Spare } else { Sight::SpareInVain });
+                promises.spares.insert(*simulation);
+            }
+            assert!(is_asked || is_spare, "no run asks this");
             assert!(!promises.saved.contains(simulation), "a saved score is simulated again");
             assert!(!promises.unsaved.contains_key(simulation), "a score is simulated again");
         }
@@ -117,7 +125,8 @@ impl World<'_> {
                     // If it has been with two workers, this may be the answer that does not count.
                     let started = self.promises.started_simulations.iter();
                     let is_first = started.filter(|own| **own == simulation).count() == 1
-                        && !self.promises.copied.contains(&simulation);
+                        && !self.promises.copied.contains(&simulation)
+                        && !self.promises.spares.contains(&simulation);
                     let is_scored = scores.failures.iter().all(|failure| failure.index != index);
                     if is_first && is_scored && !self.studies[study].twins.contains(&simulation) {
                         self.promises.unsaved.insert(simulation, (id, self.now));

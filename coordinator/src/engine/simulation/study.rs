@@ -140,6 +140,8 @@ pub(super) struct Study {
     hazards: Vec<Nature>,
     /// Whether some simulations fail once or twice for no reason.
     is_flaky: bool,
+    /// The first generations, if flukes come only later, when runs have begun to look ahead.
+    without_flukes: Option<BTreeSet<Simulation>>,
     salt: u64,
     expected: BTreeMap<RunKey, Expected>,
     /// Every simulation that its runs ask for, as often as they do.
@@ -196,6 +198,10 @@ impl Study {
         if !calm && !plan.variants[0].algorithm.asynchronous && random.chance(0.1) {
             hazards = vec![[Nature::Fails, Nature::Infeasible][random.below(2)]; 11];
         }
+        let has_late_flukes = weather == Weather::Flukes && random.chance(0.3);
+        if has_late_flukes && hazards.len() < 5 {
+            hazards.resize(5, Nature::Fails);
+        }
         let mut study = Self {
             index,
             plan,
@@ -206,6 +212,7 @@ impl Study {
             },
             hazards,
             is_flaky: weather == Weather::Flukes,
+            without_flukes: has_late_flukes.then(BTreeSet::new),
             salt: random.word(),
             expected: BTreeMap::new(),
             asked: Vec::new(),
@@ -285,7 +292,12 @@ impl Study {
     /// How often it fails for no reason before it gives its score.
     pub(super) fn flukes(&self, simulation: Simulation) -> u64 {
         let hash = derive_seed([simulation.genome, simulation.seed.into()]);
-        if self.is_flaky { (hash % 8).saturating_sub(5) } else { 0 }
+        match &self.without_flukes {
+            Some(first) if first.contains(&simulation) => 0,
+            Some(_) => 2 * (hash % 2),
+            None if self.is_flaky => (hash % 8).saturating_sub(5),
+            None => 0,
+        }
     }
 
     pub(super) fn expected_state(&self) -> State {
@@ -469,6 +481,11 @@ impl Study {
                 let room = 5_usize.saturating_sub(run.checkpoint().tally.failures as usize);
                 failed.retain(|index| (*index as usize) < run.counted(&scores));
                 failures.extend(failed.into_iter().take(room).map(|index| (generation, index)));
+            }
+            if let (QuestionId::Generation(0), Some(first)) =
+                (question.id, &mut self.without_flukes)
+            {
+                first.extend(&asked);
             }
             let mut seen = BTreeSet::new();
             self.twins.extend(asked.iter().filter(|each| !seen.insert(**each)));
