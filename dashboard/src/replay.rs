@@ -129,6 +129,11 @@ pub(super) fn player(
     }))
 }
 
+/// Whether a run's replay is a race against ghosts, whose trace of speeds makes the player tall.
+pub(super) fn is_tall(results: &Results, run: RunId) -> Result<bool, ResultsError> {
+    Ok(results.problem_of(run)?.cast().ghosts > 0)
+}
+
 /// A player that holds its one replay, for a report.
 pub(super) fn embedded(results: &Results, run: RunId) -> Result<Option<Markup>, ResultsError> {
     let player =

@@ -9,7 +9,7 @@ use super::variants_by_problem;
 use crate::statistics::{SignedRank, holm, quartiles, ranks, signed_rank};
 
 /// A corrected p-value below this is a clear difference.
-const LEVEL: f64 = 0.05;
+pub const SIGNIFICANCE_LEVEL: f64 = 0.05;
 
 /// The comparison of each of one problem's variants that has a finished run, if it has a rival.
 pub(super) fn within_problem(
@@ -142,7 +142,7 @@ fn against_leader(
     }
     let p_values = holm(&tests.iter().map(|(_, test)| test.p_value).collect::<Vec<_>>());
     for ((place, test), p_value) in tests.into_iter().zip(p_values) {
-        let verdict = match (p_value < LEVEL, test.effect > 0.0) {
+        let verdict = match (p_value < SIGNIFICANCE_LEVEL, test.effect > 0.0) {
             (false, _) => "no clear difference",
             (true, false) => "worse than the leader",
             (true, true) => "better than the leader",

@@ -34,6 +34,7 @@ use evoherd_shared::outcome::{self, Champion, Failure, Outcome};
 use evoherd_shared::problems::{self, Problem};
 use evoherd_shared::status::Progress;
 
+pub use compare::SIGNIFICANCE_LEVEL;
 pub use evoherd_search::{Generation, Grade};
 pub use export::{Format, Table};
 pub use failures::FailureGroup;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use plotters::style::RGBColor;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Colour {
     light: u32,
     dark: u32,
@@ -36,7 +36,7 @@ pub(crate) const SERIES: [Colour; 10] = [
 
 /// The indexes into [`SERIES`] that the timeline gives to experiments. Red and yellow are left out,
 /// as they mean trouble there.
-pub(super) const EXPERIMENT_COLOURS: [usize; 7] = [9, 0, 2, 3, 5, 8, 7];
+const EXPERIMENT_COLOURS: [usize; 7] = [9, 0, 2, 3, 5, 8, 7];
 
 pub(crate) fn of_experiment(id: u64) -> Colour {
     SERIES[EXPERIMENT_COLOURS[id as usize % EXPERIMENT_COLOURS.len()]]

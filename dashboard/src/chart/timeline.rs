@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use evoherd_coordinator::{Bar, BarKind, TimelineWorker};
 use maud::{Markup, html};
 
-use super::palette::{EXPERIMENT_COLOURS, IDLE, INK, LOST, MUTED, WARNING, of_experiment};
+use super::palette::{Colour, IDLE, INK, LOST, MUTED, WARNING, of_experiment};
 use super::{LegendEntry, legend};
 use crate::text;
 
@@ -88,18 +88,20 @@ fn keys(workers: &[TimelineWorker]) -> Vec<LegendEntry> {
     let bars = workers.iter().flat_map(|worker| &worker.bars);
     let experiments: BTreeSet<_> = bars.map(|bar| bar.experiment).collect();
     // Colours repeat, and a key must not claim another experiment's bars.
-    let mut sharing = Vec::from_iter((0..EXPERIMENT_COLOURS.len() as u64).filter_map(|colour| {
-        let has_it = |id: &&u64| **id % EXPERIMENT_COLOURS.len() as u64 == colour;
-        Some(Vec::from_iter(experiments.iter().filter(has_it))).filter(|ids| !ids.is_empty())
-    }));
-    sharing.sort();
-    let name = |ids: &[&u64]| match ids {
+    let mut sharing: Vec<(Colour, Vec<u64>)> = Vec::new();
+    for id in experiments {
+        match sharing.iter_mut().find(|(colour, _)| *colour == of_experiment(id)) {
+            Some((_, ids)) => ids.push(id),
+            None => sharing.push((of_experiment(id), vec![id])),
+        }
+    }
+    let name = |ids: &[u64]| match ids {
         [only] => format!("experiment {only}"),
         [first, second] => format!("experiments {first} and {second}"),
         _ => format!("experiment {} and others", ids[ids.len() - 1]),
     };
     let others = [(WARNING, "failed or retried"), (LOST, "lost"), (IDLE, "idle")];
-    (sharing.iter().map(|ids| (of_experiment(*ids[0]), name(ids))))
+    (sharing.iter().map(|(colour, ids)| (*colour, name(ids))))
         .chain(others.map(|(colour, name)| (colour, name.to_owned())))
         .collect()
 }

@@ -11,7 +11,7 @@ use http::StatusCode;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use crate::{DashboardState, PageError, text};
+use crate::{Dashboard, DashboardState, PageError, text};
 
 /// A field that is left empty is sent all the same.
 #[derive(Default, Deserialize)]
@@ -40,13 +40,23 @@ pub(crate) async fn steer(
         _ => return Err(PageError::no_page()),
     };
     let Progress { id, state, .. } = dashboard.progress(&id).await?;
-    if dashboard.engine.mode() == Mode::Embedded && (!state.is_active() || steer == Steer::Delete) {
+    // The engine has its own words for a folder that is only being looked at.
+    if !dashboard.is_read_only() && !is_allowed(&dashboard, state, steer) {
         let cause = "these pages steer only the experiment that is running, and delete nothing";
         return Err(PageError::new(StatusCode::CONFLICT, cause.to_owned()));
     }
     dashboard.engine.steer(ExperimentRef::Id(id), steer).await?;
     let next = if steer == Steer::Delete { String::new() } else { format!("/{id}") };
     Ok(Redirect::to(&format!("/experiments{next}")))
+}
+
+/// Whether these pages may do that to an experiment. An embedded cluster runs only its own.
+fn is_allowed(dashboard: &Dashboard, state: status::State, steer: Steer) -> bool {
+    match dashboard.engine.mode() {
+        Mode::Serve => true,
+        Mode::Embedded => state.is_active() && steer != Steer::Delete,
+        Mode::ReadOnly => false,
+    }
 }
 
 fn totals(form: &str) -> Result<Totals, String> {
@@ -73,10 +83,16 @@ fn whole_number<T: FromStr>(name: &str, field: &str) -> Result<Option<T>, String
     filled(field).map(|field| field.parse().map_err(wrong)).transpose()
 }
 
-pub(super) fn buttons(progress: &Progress, may_clone: bool) -> Markup {
+pub(super) fn buttons(dashboard: &Dashboard, progress: &Progress) -> Markup {
     use status::State::{Cancelled, Failed, Finished, Paused};
     let Progress { id, state, .. } = *progress;
     let address = |action| format!("/experiments/{id}/{action}");
+    let may = |steer| is_allowed(dashboard, state, steer);
+    let (toggle, action, name) = if state.is_active() {
+        (Steer::Pause, "pause", "Pause")
+    } else {
+        (Steer::Resume, "resume", "Resume")
+    };
     let confirmed = |action, name, warning, deed| {
         html! {
             details.menu id=(action) {
@@ -89,17 +105,18 @@ pub(super) fn buttons(progress: &Progress, may_clone: bool) -> Markup {
         }
     };
     html! {
-        @if !matches!(state, Finished | Cancelled) {
-            @let (action, name) = if state.is_active() { ("pause", "Pause") } else { ("resume", "Resume") };
+        @if !matches!(state, Finished | Cancelled) && may(toggle) {
             form.action #steer method="post" action=(address(action)) { button { (name) } }
         }
-        @if state.is_active() || state == Paused {
+        @if (state.is_active() || state == Paused) && may(Steer::Cancel) {
             (confirmed("cancel", "Cancel…", "Its results so far are kept, but it cannot be resumed.",
                 "Cancel the experiment"))
         }
-        @if !matches!(state, Cancelled | Failed) { (extension(&address("extend"))) }
-        @if may_clone { a.button #clone href={ "/submit?from=" (id) } { "Clone" } }
-        @if !state.is_active() {
+        @if !matches!(state, Cancelled | Failed) && may(Steer::Extend(Totals::default())) {
+            (extension(&address("extend")))
+        }
+        @if dashboard.is_shared() { a.button #clone href={ "/submit?from=" (id) } { "Clone" } }
+        @if !state.is_active() && may(Steer::Delete) {
             (confirmed("delete", "Delete…", "All its results are removed for good.", "Delete the experiment"))
         }
     }

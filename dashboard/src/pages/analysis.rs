@@ -19,7 +19,7 @@ use crate::text;
 pub(crate) const VARIANTS_ON_A_CHART: usize = SERIES.len();
 /// The heights of charts.
 pub(super) const TALL: u32 = 800;
-pub(super) const BESIDE_RACER: u32 = 1100;
+pub(super) const BESIDE_TALL_REPLAY: u32 = 1100;
 pub(crate) const SHORT: u32 = 600;
 pub(super) const NOTHING_YET: &str = "No generation has been scored yet.";
 const TOO_FEW_FEASIBLE: &str = "Too few runs have found anything feasible to give a median.";

@@ -1,5 +1,6 @@
 //! The tables that compare variants. `docs/statistics.md` says how to read them.
 
+use evoherd_coordinator::results::SIGNIFICANCE_LEVEL;
 use evoherd_shared::experiment::Plan;
 use evoherd_shared::method::Aim;
 use evoherd_shared::outcome::{Comparison, Outcome};
@@ -139,7 +140,8 @@ fn seeds_lacking(outcome: &Outcome, variant: usize) -> Option<u64> {
     let all = outcome.summary.iter().filter_map(|summary| summary.comparison.as_ref());
     let tests = Vec::from_iter(all.filter(|own| own.leader == leader && own.p_value.is_some()));
     // The least p of n pairs is 2 / 2ⁿ, and Holm's correction multiplies it by the number of tests.
-    let needed = (1..64).find(|pairs| tests.len() as f64 * 0.5_f64.powi(pairs - 1) < 0.05)? as u64;
+    let least_p = |pairs: i32| tests.len() as f64 * 0.5_f64.powi(pairs - 1);
+    let needed = (1..64).find(|pairs| least_p(*pairs) < SIGNIFICANCE_LEVEL)? as u64;
     (tests.iter().map(|own| own.pairs).max()? < needed).then_some(needed)
 }
 

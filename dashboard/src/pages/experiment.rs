@@ -9,7 +9,7 @@ use http::Uri;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
-use super::analysis::{Analysis, BESIDE_RACER, SHORT, TALL, VARIANTS_ON_A_CHART, XAxis};
+use super::analysis::{Analysis, BESIDE_TALL_REPLAY, SHORT, TALL, VARIANTS_ON_A_CHART, XAxis};
 use super::experiments::{done, time_left};
 use super::quality::{self, aim_of, objective_of};
 use super::{actions, comparison, details, failures, genes, run, sweep};
@@ -61,9 +61,7 @@ pub(crate) async fn page(
             (heading(&progress))
             div.actions #actions {
                 a.button #genes href=(genes::address(progress.id, 0)) { "Genes" }
-                @if dashboard.is_shared() || !dashboard.is_read_only() && progress.state.is_active() {
-                    (actions::buttons(&progress, dashboard.is_shared()))
-                }
+                (actions::buttons(&dashboard, &progress))
                 (dashboard.traces_link(progress.id, None))
                 (downloads(progress.id))
             }
@@ -145,9 +143,6 @@ fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, Resu
     let mut analysis = Analysis::read(results, shown, view.x)?;
     analysis.skips_start = view.late == Some(true);
     analysis.scale = view.scale;
-    if plan.problems.iter().all(|own| own.table["kind"] == "racer") {
-        analysis.height = BESIDE_RACER;
-    }
     let scale = |name, scale| (name, View { scale, ..view }.address(""), view.scale == scale);
     let scales =
         [scale("Auto", None), scale("Linear", Some(Scale::Linear)), scale("Log", Some(Scale::Log))];
@@ -185,6 +180,11 @@ fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, Resu
         Some(run) => replay::player(results, run, &[run, RunId { seed: plan.seeds[0], ..run }])?,
         None => None,
     };
+    if let Some(run) = best.filter(|_| replay.is_some())
+        && replay::is_tall(results, run)?
+    {
+        analysis.height = BESIDE_TALL_REPLAY;
+    }
     let solutions = best.map(|key| {
         let origin = html! { span.note { "the best run: " (run_link(results, key)) } };
         let rivals = analysis.typical_runs();
