@@ -179,6 +179,13 @@ def test_an_experiment_is_submitted_cloned_extended_and_deleted(page, tmp_path):
     page.find("#extend [name=time]").send_keys("soon", Keys.ENTER)
     page.sees("#refusal", "not `soon`")
     page.find("#extend [name=time]").clear()
+    for field, words in [
+        ("evaluations", "give “Generations”"),
+        ("generations", "“Generations” is the new total"),
+    ]:
+        page.find(f"#extend [name={field}]").send_keys("1", Keys.ENTER)
+        page.sees("#refusal", words)
+        page.find(f"#extend [name={field}]").clear()
     page.find("#extend [name=generations]").send_keys("5", Keys.ENTER)
     wait_until(lambda: page.command("wait", 1)["runs"] == clone, "the extension")
 

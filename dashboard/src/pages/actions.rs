@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use axum::extract::{Path, State};
 use axum::response::Redirect;
-use evoherd_coordinator::Mode;
+use evoherd_coordinator::{Mode, Refusal};
 use evoherd_shared::status::{self, ExperimentRef, Progress, Steer};
 use evoherd_shared::stop::{Totals, read_time};
 use http::StatusCode;
@@ -45,7 +45,7 @@ pub(crate) async fn steer(
         let cause = "these pages steer only the experiment that is running, and delete nothing";
         return Err(PageError::new(StatusCode::CONFLICT, cause.to_owned()));
     }
-    dashboard.engine.steer(ExperimentRef::Id(id), steer).await?;
+    dashboard.engine.steer(ExperimentRef::Id(id), steer).await.map_err(naming_fields)?;
     let next = if steer == Steer::Delete { String::new() } else { format!("/{id}") };
     Ok(Redirect::to(&format!("/experiments{next}")))
 }
@@ -57,6 +57,15 @@ fn is_allowed(dashboard: &Dashboard, state: status::State, steer: Steer) -> bool
         Mode::Embedded => state.is_active() && steer != Steer::Delete,
         Mode::ReadOnly => false,
     }
+}
+
+/// The coordinator names a total by its flag on the command line, and the form has fields instead.
+fn naming_fields(refusal: Refusal) -> Refusal {
+    let Refusal::Invalid(cause) = refusal else { return refusal };
+    let labels = ["Generations", "Evaluations", "Time", "Seeds"];
+    Refusal::Invalid(labels.iter().fold(cause, |cause, label| {
+        cause.replace(&format!("--{}", label.to_lowercase()), &format!("“{label}”"))
+    }))
 }
 
 fn totals(form: &str) -> Result<Totals, String> {
