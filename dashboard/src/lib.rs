@@ -68,6 +68,7 @@ fn router(engine: Engine, access: Access) -> Router {
         .route("/experiments", get(pages::experiments::page))
         .route("/experiments/{id}", get(pages::experiment::page))
         .route("/experiments/{id}/{action}", post(pages::actions::steer))
+        .route("/experiments/{id}/genes", get(pages::experiment::open_best_genes))
         .route("/experiments/{id}/genes/{variant}", get(pages::genes::page))
         .route("/compare", get(pages::compare::page))
         .route(

@@ -70,6 +70,16 @@ def test_of_five_genes_one_dominates_and_two_do_nothing(page, method):
     assert [row[0] for row in rows(page, "#importance") if row[-1] != "effect"] == ["music"]
 
 
+def test_the_genes_button_opens_the_best_variant_of_the_problem_that_is_shown(page):
+    sweep = "--set", "sweep.problem.bits=[60, 80]", "--set", 'sweep.algorithm.kind=["random", "ga"]'
+    page.command("run", "onemax", "--set", "stop.generations=20", *sweep)
+    for path, variant in [("", 1), ("?problem=2", 3), ("/runs/2/1", 2)]:
+        page.visit(f"/experiments/1{path}")
+        page.find("#genes").click()
+        page.sees("#importance", "What matters")
+        assert page.driver.current_url.endswith(f"/experiments/1/genes/{variant}")
+
+
 def test_no_label_is_black_in_the_dark_and_a_phone_sees_every_share(page):
     page.command("run", "oven.toml", "--set", "sweep.stop.evaluations=[50, 60]", *KINDS)
     page.emulate(width=360, theme="dark")

@@ -1,6 +1,7 @@
 //! One experiment: its progress and actions, which are live, and its results, from the store.
 
 use axum::extract::{Path, State};
+use axum::response::Redirect;
 use evoherd_coordinator::results::{Results, ResultsError, RunId};
 use evoherd_shared::experiment::{Plan, Record};
 use evoherd_shared::method::Aim;
@@ -52,7 +53,7 @@ pub(crate) async fn page(
     Path(id): Path<String>,
     uri: Uri,
 ) -> Result<Page, PageError> {
-    let (view, progress) = (query(&uri)?, dashboard.progress(&id).await?);
+    let (view, progress) = (query::<View>(&uri)?, dashboard.progress(&id).await?);
     let shared = dashboard.clone();
     let render = move |results: &Results| stored(results, &shared.recent, view);
     let stored = renders::stored(&dashboard, &uri, &progress, render).await?;
@@ -60,7 +61,10 @@ pub(crate) async fn page(
         div.heading #heading {
             (heading(&progress))
             div.actions #actions {
-                a.button #genes href=(genes::address(progress.id, 0)) { "Genes" }
+                a.button #genes href={
+                    "/experiments/" (progress.id) "/genes"
+                    @if let Some(problem) = view.problem { "?problem=" (problem) }
+                } { "Genes" }
                 (actions::buttons(&dashboard, &progress))
                 (dashboard.traces_link(progress.id, None))
                 (downloads(progress.id))
@@ -70,6 +74,27 @@ pub(crate) async fn page(
         (stored)
     };
     Ok(dashboard.page(Section::Experiments, &progress.name, content))
+}
+
+/// Leads to the genes of the best variant of the problem that is shown. It redirects, so that the
+/// page stays with that variant if another takes the lead.
+pub(crate) async fn open_best_genes(
+    State(dashboard): DashboardState,
+    Path(id): Path<String>,
+    uri: Uri,
+) -> Result<Redirect, PageError> {
+    let (view, progress) = (query(&uri)?, dashboard.progress(&id).await?);
+    let (id, folder) = (progress.id, dashboard.engine.folder().to_owned());
+    let find_best = move || {
+        let results = Results::open(&folder, progress)?;
+        let plan = results.plan();
+        let mut variants = variants_of(plan, chosen_problem(plan, view));
+        if variants.len() > 1 {
+            comparison::sort_best_first(&mut variants, plan, &results.overview()?);
+        }
+        Ok(variants.first().copied().unwrap_or(0))
+    };
+    Ok(Redirect::to(&genes::address(id, dashboard.renders.pages.run(find_best).await?)))
 }
 
 pub(crate) fn heading(progress: &Progress) -> Markup {
@@ -128,9 +153,7 @@ fn downloads(id: u64) -> Markup {
 fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, ResultsError> {
     let (plan, outcome) = (results.plan(), results.overview()?);
     let problem = chosen_problem(plan, view);
-    let is_shown =
-        |variant: &usize| problem.is_none_or(|own| plan.variants[*variant].problem == own);
-    let mut variants = Vec::from_iter((0..plan.variants.len()).filter(is_shown));
+    let mut variants = variants_of(plan, problem);
     let heat_map = sweep::heat_map(plan, &outcome, &variants);
     // The leader must not hide on a later page.
     let is_best_first =
@@ -231,6 +254,13 @@ fn chosen_problem(plan: &Plan, view: View) -> Option<usize> {
     let count = plan.problems.len();
     let usual = usize::from(count > 1 && plan.variants.len() > count);
     view.problem.unwrap_or(usual).min(count).checked_sub(1)
+}
+
+/// The variants of one problem, or of all.
+fn variants_of(plan: &Plan, problem: Option<usize>) -> Vec<usize> {
+    let is_shown =
+        |variant: &usize| problem.is_none_or(|own| plan.variants[*variant].problem == own);
+    (0..plan.variants.len()).filter(is_shown).collect()
 }
 
 fn problems(plan: &Plan, view: View, chosen: Option<usize>) -> Markup {
