@@ -33,6 +33,23 @@ fn experiments_compare_as_the_variants_of_a_sweep_do() {
 }
 
 #[test]
+fn a_label_has_the_settings_in_which_the_experiments_differ() {
+    let sandbox = Sandbox::new();
+    for setting in ["population=10", "population=20", "kind=random"] {
+        let line = format!("run onemax --set stop.generations=1 --set algorithm.{setting}");
+        sandbox.run(&line).expect(0);
+    }
+    assert_eq!(
+        sandbox.json("compare 1 2")["summary"][1]["variant"],
+        json!({ "experiment": 2, "name": "onemax", "algorithm.population": 20 })
+    );
+    assert_eq!(
+        sandbox.json("compare 1 2 3")["summary"][2]["variant"],
+        json!({ "experiment": 3, "name": "onemax", "algorithm.kind": "random" })
+    );
+}
+
+#[test]
 fn only_common_seeds_are_paired_and_other_budgets_get_a_warning() {
     let sandbox = Sandbox::new();
     sandbox.run("run onemax --seeds 4 --set stop.generations=2").expect(0);

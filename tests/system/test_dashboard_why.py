@@ -129,7 +129,9 @@ def test_experiments_are_found_sorted_and_compared(page):
         page.find(f"#experiment-{number} input").click()
     page.find("#compare button").click()
     page.sees("#comparison", "worse than the leader")
-    assert "bred" in rows(page, "#comparison")[0] and page.count("#fitness .legend li") == 2
+    assert page.text("#comparison td") == "experiment = 3, name = bred, kind = ga"
+    assert page.count("#fitness .legend li") == 2
+    page.sees("#fitness .legend", "name = Blind, kind = random")
 
     page.find("#fitness .legend li").send_keys(Keys.ENTER)
     assert page.count("#fitness polyline[visibility=hidden]") == 1

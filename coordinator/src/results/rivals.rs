@@ -2,10 +2,10 @@
 //!
 //! Only one is open at a time, since readers that each held some memory could wait for each other.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use evoherd_shared::experiment::{Plan, plain};
+use evoherd_shared::experiment::{Plan, Variant, plain};
 use evoherd_shared::limits::{COMPARED, RUNS, clip};
 use evoherd_shared::outcome::Summary;
 use evoherd_shared::problems::{Kind, custom, reading};
@@ -24,6 +24,9 @@ const HARMLESS_KEYS: [&str; 5] = ["batch", "measures", "timeout_s", custom::COPI
 /// It marks the key of a file, whose value is only a hash.
 const CONTENT: &str = "the content of";
 const UNEQUAL_COST: f64 = 1.1;
+const KIND: &str = "algorithm.kind";
+/// The most settings that are added to a variant's label. One profile changes a dozen.
+const MOST_DIFFERENCES: usize = 4;
 
 /// It serialises as what `evoherd compare --json` prints.
 #[derive(Serialize)]
@@ -66,6 +69,7 @@ impl Rivals {
             rivals.warnings.extend(terms.differences(&Terms::of(&results)));
             rivals.enter(&results)?;
         }
+        label_differences(&mut rivals.plan.variants);
         let yardsticks = Yardstick::of_each_problem(&rivals.plan, &extents);
         let mut joined = Standings::empty(&rivals.plan, &yardsticks);
         let mut first_variant = 0;
@@ -104,6 +108,58 @@ impl Rivals {
         let variants = plan.variants.len();
         self.experiments.push(Entrant { id: *id, name: name.clone(), state: *state, variants });
         Ok(())
+    }
+}
+
+/// Adds to each variant's values the settings that tell it from the variants of other experiments.
+///
+/// Methods have different keys and defaults, so only variants of one method are compared in those.
+fn label_differences(variants: &mut [Variant]) {
+    let mut stops = Differences::default();
+    let mut methods = BTreeMap::<String, Differences>::new();
+    for variant in &*variants {
+        let (method, experiment) = (variant.algorithm.kind.clone(), &variant.values["experiment"]);
+        methods.entry(method).or_default().note(experiment, variant.algorithm.table());
+        stops.note(experiment, json!(variant.stop));
+    }
+    for variant in variants {
+        let Variant { algorithm, stop, values, .. } = variant;
+        let kind = (methods.len() > 1).then(|| (KIND.to_owned(), json!(algorithm.kind)));
+        let settings = methods[&algorithm.kind].select("algorithm", algorithm.table());
+        let all = kind.into_iter().chain(settings).chain(stops.select("stop", json!(stop)));
+        let new = all.filter(|(key, _)| !values.contains_key(key)).take(MOST_DIFFERENCES);
+        let mut new = Map::from_iter(new);
+        values.append(&mut new);
+    }
+}
+
+/// The keys in which some tables of settings differ.
+#[derive(Default)]
+struct Differences {
+    /// The first table, after its experiment.
+    first: Option<(Value, Value)>,
+    keys: BTreeSet<String>,
+    spans_experiments: bool,
+}
+
+impl Differences {
+    fn note(&mut self, experiment: &Value, table: Value) {
+        let (first_experiment, first) =
+            &*self.first.get_or_insert_with(|| (experiment.clone(), table.clone()));
+        self.spans_experiments |= first_experiment != experiment;
+        let keys = [first, &table].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+        self.keys.extend(keys.filter(|key| first[*key] != table[*key]).cloned());
+    }
+
+    /// A table's values for those keys, by dotted key. A list of genomes is too long for a label.
+    fn select(&self, name: &str, table: Value) -> Vec<(String, Value)> {
+        let entries = table.as_object().filter(|_| self.spans_experiments).into_iter().flatten();
+        entries
+            .filter(|(key, value)| {
+                self.keys.contains(*key) && !value.is_null() && !value.is_array()
+            })
+            .map(|(key, value)| (format!("{name}.{key}"), value.clone()))
+            .collect()
     }
 }
 
