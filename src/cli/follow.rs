@@ -14,7 +14,7 @@ use super::show::remarks::Remarks;
 use super::show::words::hang;
 use super::{Context, Exit, show, sockets};
 use crate::client::{Client, Download, Text};
-use crate::{Error, LocalCluster, LocalClusterBuilder};
+use crate::{Error, LocalCluster, LocalClusterBuilder, Outcome};
 
 pub(super) enum Start {
     /// With a key, it goes on with the experiment that was submitted under that key, if any was.
@@ -121,7 +121,8 @@ pub(super) async fn wait(
     let following = place.ask_about(experiment, Need::Read, async |client, id| {
         watched.set(ExperimentRef::Id(id));
         let progress = watch(context, client, id, remarks).await?;
-        printer.print(client, place, id, &[]).await.map(|()| progress)
+        printer.print(client, place, &progress, &[]).await?;
+        Ok(progress)
     });
     match context.interrupt.catch(TIME_TO_STOP).run_until_cancelled(following).await {
         Some(progress) => {
@@ -178,7 +179,7 @@ async fn embed(
         match interrupt.run_until_cancelled(watch(context, client, *id, &remarks)).await {
             Some(last) => {
                 let last = last?;
-                Printer::new(flags.json).print(client, place, *id, &[]).await?;
+                Printer::new(flags.json).print(client, place, &last, &[]).await?;
                 start.note_if_in_vain(client, &progress).await?;
                 Ok((conclude(&last, &resume), None))
             }
@@ -292,9 +293,10 @@ impl Printer {
         &self,
         client: &Client,
         place: &Place<'_>,
-        id: u64,
+        progress: &Progress,
         causes: &[String],
     ) -> Result<(), Error> {
+        let id = progress.id;
         match &self.json {
             Some(download) => {
                 client.download(id, Text::Outcome, download).await?;
@@ -304,8 +306,10 @@ impl Printer {
             }
             None => {
                 let export = place.command("export", id);
-                output::lines(show::outcome::describe(&client.outcome(id).await?, causes, &export))
-                    .map(drop)
+                let mut outcome: Outcome = client.outcome(id).await?;
+                // Tips are said on stderr, so a note that is also a tip would appear twice.
+                outcome.notes.retain(|note| !progress.tips.contains(note));
+                output::lines(show::outcome::describe(&outcome, causes, &export)).map(drop)
             }
         }
     }

@@ -68,8 +68,8 @@ fn the_summary_says_what_auto_chose_and_what_would_use_the_slots() {
     let sandbox = Sandbox::new();
     write_game(&sandbox, "[stop]\nevaluations = 30", "");
     let run = format!("run game.toml {GAME}");
-    let many = sandbox.run(&format!("{run} --slots 6")).expect(0).stdout;
-    assert!(many.contains("auto chose cma-es") && many.contains("`population = 6`"), "{many}");
+    let many = sandbox.run(&format!("{run} --slots 6")).expect(0);
+    many.prints("auto chose cma-es").says("`population = 6`");
     let fitting = sandbox
         .json(&format!("{run} --slots 6 --set algorithm.kind=auto --set algorithm.population=6"));
     assert_eq!(

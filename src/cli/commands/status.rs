@@ -25,7 +25,7 @@ impl Status {
         let printer = Printer::new(self.json);
         let print = async |client: &Client, id| {
             let progress = client.progress(ExperimentRef::Id(id)).await?;
-            printer.print(client, &place, id, &progress.failure_causes).await?;
+            printer.print(client, &place, &progress, &progress.failure_causes).await?;
             Remarks::default().say_tips(&progress.tips);
             Ok(())
         };

@@ -55,8 +55,14 @@ fn table(highlights: &[Highlight]) -> String {
     let role = |own: &Highlight| {
         own.best_in.as_ref().map_or("knee".to_owned(), |name| format!("best {name}"))
     };
-    let table = Table::new(highlights).left("", role).right("rank", |own| own.rank.to_string());
+    let is_alone = highlights.iter().all(|own| own.rank == highlights[0].rank);
     let objectives = Vec::from_iter(highlights.iter().filter_map(|own| own.best_in.as_deref()));
+    let table = if is_alone && objectives.len() <= MOST_COLUMNS {
+        // One solution has every role.
+        Table::new(&highlights[..1])
+    } else {
+        Table::new(highlights).left("", role).right("rank", |own| own.rank.to_string())
+    };
     let value = |own: &Highlight, name: &str| {
         own.solution.values.get(name).and_then(Value::as_f64).map(number).unwrap_or_default()
     };

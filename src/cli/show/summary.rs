@@ -17,18 +17,29 @@ const MOST_ROWS_UNCUT: usize = 40;
 const ROWS_WHEN_CUT: usize = 20;
 const MOST_KEYS: usize = 8;
 const VALUE_WIDTH: usize = 24;
+const KIND: &str = "algorithm.kind";
 
 pub(super) fn has_many_problems(outcome: &Outcome) -> bool {
-    let first = outcome.summary.first();
-    outcome.summary.iter().zip(first.into_iter().cycle()).any(|(each, first)| {
-        let swept = each.variant.iter().filter(|(key, _)| key.starts_with("problem."));
-        swept.into_iter().any(|(key, value)| first.variant.get(key) != Some(value))
-    })
+    outcome.summary.iter().any(|each| !has_same_problem(each, &outcome.summary[0]))
+}
+
+fn has_same_problem(one: &Summary, other: &Summary) -> bool {
+    let agrees = |one: &Summary, other: &Summary| {
+        let mut swept = one.variant.iter().filter(|(key, _)| key.starts_with("problem."));
+        swept.all(|(key, value)| other.variant.get(key) == Some(value))
+    };
+    agrees(one, other) && agrees(other, one)
 }
 
 /// `for_all` says how to see a table that is cut.
 pub(super) fn variants(outcome: &Outcome, for_all: &str) -> String {
-    let (mut rows, mut notes) = (Vec::from_iter(&outcome.summary), Vec::new());
+    let mut summaries = outcome.summary.clone();
+    if sweeps_methods(outcome) {
+        for (place, row) in summaries.iter_mut().enumerate() {
+            name_method(&mut row.variant, place, &outcome.settings);
+        }
+    }
+    let (mut rows, mut notes) = (Vec::from_iter(&summaries), Vec::new());
     if rows.iter().all(|row| row.runs == 0) {
         return String::new();
     }
@@ -119,7 +130,15 @@ pub(super) fn variants(outcome: &Outcome, for_all: &str) -> String {
 
 pub(super) fn overall(outcome: &Outcome) -> String {
     let Some(first) = outcome.overall.first() else { return String::new() };
-    let mut rows = Vec::from_iter(&outcome.overall);
+    let mut rows = outcome.overall.clone();
+    if sweeps_methods(outcome) {
+        // The rows are the variants of the first problem, in their order.
+        let first = &outcome.summary[0];
+        let places = (0..).zip(&outcome.summary).filter(|(_, own)| has_same_problem(own, first));
+        for (row, (place, _)) in rows.iter_mut().zip(places) {
+            name_method(&mut row.variant, place, &outcome.settings);
+        }
+    }
     rows.sort_by(|a, b| a.mean_rank.total_cmp(&b.mean_rank));
     let mut title = format!("Over all {} problems", count(first.problems));
     if rows.len() > MOST_ROWS_UNCUT {
@@ -130,6 +149,19 @@ pub(super) fn overall(outcome: &Outcome) -> String {
         .right("mean rank", |row| format!("{:.2}", row.mean_rank))
         .left("verdict", |row| verdict(&row.comparison));
     format!("{title}:\n{}", table.render())
+}
+
+/// In a sweep of tables, one may name its method and another leave it to the default. This adds
+/// `kind` to the swept values of the variant at `place`, if it is such another.
+fn name_method(values: &mut Map<String, Value>, place: usize, settings: &Value) {
+    let kind = settings["variants"][place].get(KIND).or(settings["algorithm"].get("kind"));
+    if let Some(kind) = kind.filter(|_| !values.contains_key(KIND)) {
+        values.shift_insert(0, KIND.to_owned(), kind.clone());
+    }
+}
+
+fn sweeps_methods(outcome: &Outcome) -> bool {
+    outcome.summary.iter().any(|row| row.variant.contains_key(KIND))
 }
 
 /// A table that starts with a column for each swept key.

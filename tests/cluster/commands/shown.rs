@@ -26,6 +26,35 @@ fn a_sweep_ends_with_a_row_and_a_verdict_for_each_variant() {
 }
 
 #[test]
+fn a_variant_with_the_default_method_has_its_kind_too() {
+    let line = "run onemax --set stop.generations=1 --set sweep.problem.bits=[30,40] \
+                --set 'sweep.algorithm=[{population=10}, {kind=\"random\"}]'";
+    let shown = Sandbox::new().run(line).expect(0).prints("Over all 2 problems").stdout;
+    assert_eq!(shown.lines().filter(|row| row.starts_with("ga ")).count(), 3, "{shown}");
+}
+
+#[test]
+fn the_advice_on_idle_slots_is_given_once() {
+    let sandbox = Sandbox::new();
+    let run = "run onemax --slots 4 --set algorithm.kind=annealing --set stop.evaluations=50";
+    for line in [run, "status 1"] {
+        let output = sandbox.run(line).expect(0);
+        let all = output.stdout + &output.stderr;
+        assert_eq!(all.matches("would use them all").count(), 1, "{all}");
+    }
+}
+
+#[test]
+fn a_front_of_one_solution_has_one_row() {
+    let line = "run grid --set algorithm.kind=random --set algorithm.population=2 \
+                --set stop.generations=0 --set 'seeds=[2]' \
+                --set 'problem.objectives={nearest=\"minimize\", walked=\"minimize\"}'";
+    let shown = Sandbox::new().run(line).expect(0).prints("has 1 solution").stdout;
+    let table = shown.lines().skip_while(|row| !row.starts_with("nearest"));
+    assert_eq!(table.take_while(|row| !row.starts_with("For all")).count(), 2, "{shown}");
+}
+
+#[test]
 fn variants_that_all_reach_a_target_are_told_apart_by_their_evaluations() {
     let line = "run onemax --seeds 10 --set problem.bits=20 --set algorithm.population=20 \
                 --set stop.target=18 --set stop.generations=5000 \
