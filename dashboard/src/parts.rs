@@ -55,8 +55,41 @@ pub(super) fn facts(object: &Value) -> Markup {
     html! {
         dl.facts {
             @for (key, value) in facts {
-                @let value = text::value(value, 4000);
-                div.long[value.len() > 60] { dt { (key) } dd { code { (value) } } }
+                @let whole = text::value(value, 4000);
+                @let is_long = whole.len() > 60;
+                div.long[is_long] { dt { (key) } dd { @match entries(value).filter(|_| is_long) {
+                    Some(entries) => @for entry in entries { code.entry { (entry) } },
+                    None => code { (whole) },
+                } } }
+            }
+        }
+    }
+}
+
+/// A line for each table in a table or a list, such as named genes, unless they are very many.
+fn entries(value: &Value) -> Option<Vec<String>> {
+    const MOST: usize = 40;
+    let line =
+        |start: String, entry: &Value| entry.is_object().then(|| start + &text::value(entry, 1000));
+    match value {
+        Value::Object(table) if table.len() <= MOST => {
+            table.iter().map(|(key, entry)| line(text::line(key, 60) + " = ", entry)).collect()
+        }
+        Value::Array(list) if list.len() <= MOST => {
+            list.iter().map(|entry| line(String::new(), entry)).collect()
+        }
+        _ => None,
+    }
+}
+
+/// A message that was written for a terminal, with what it has between backticks set as code.
+pub(super) fn prose(message: &str) -> Markup {
+    let pieces = Vec::from_iter(message.split('`'));
+    html! {
+        // A backtick without a partner is part of someone's own text.
+        @if pieces.len().is_multiple_of(2) { (message) } @else {
+            @for (place, piece) in pieces.iter().enumerate() {
+                @if place.is_multiple_of(2) { (piece) } @else { code { (piece) } }
             }
         }
     }

@@ -79,10 +79,9 @@ fn content(results: &Results) -> Result<Markup, ResultsError> {
         }
         @if plan.variants.len() > MOST_DRAWN { p.note { "The curves are of " (first(MOST_DRAWN)) "." } }
         (solutions.transpose()?.unwrap_or_default())
-        (card("comparison", "Comparison", cut, comparison::variants(plan, &outcome, &listed, |_| None, |_| plan.seeds.len())))
+        (card("comparison", comparison::title(plan), cut, comparison::variants(plan, &outcome, &listed, |_| None, |_| plan.seeds.len())))
         (comparison::overall(&outcome))
-        (failures::evaluations(results, (None, progress.failures), false)?)
-        (failures::tries(&progress.failure_causes))
+        (failures::of_experiment(results, false)?)
         @for (number, analysis) in (1..).zip(&analyses) {
             div.columns {
                 (analysis.mean(&format!("-{number}"), SHORT))

@@ -116,6 +116,18 @@ def test_a_run_has_its_methods_figures_its_failures_by_cause_and_a_link_to_its_t
     wait_until(lambda: page.count("#fitness svg[aria-label*=logarithmic]"), "a log scale")
 
 
+def test_an_experiments_page_reads_well_and_says_nothing_twice(page):
+    burning = "--set", "problem.genes.heat.min=0.9", "--set", "algorithm.population=100"
+    (run,) = page.command("run", "oven.toml", *burning)["runs"]
+    page.visit("/experiments/1")
+    assert page.text("#comparison h2") == "Summary"
+    assert "`" not in page.text("#notes") and page.text("#notes code") == 'kind = "auto"'
+    assert page.count("#settings code.entry") == 5
+    music = str(run["best"]["genome"]["music"])
+    assert page.text("#champion").count(music) == 1 and music in page.text("#champion .genome")
+    assert page.text("main").count(page.text("#failures pre")) == 1
+
+
 def test_experiments_are_found_sorted_and_compared(page):
     for name, kind in [("Blind", "random"), ("another", "ga"), ("bred", "ga")]:
         settings = "--set", f"name={name}", "--set", f"algorithm.kind={kind}"

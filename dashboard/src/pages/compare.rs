@@ -63,7 +63,8 @@ fn content(
         let own = Analysis::read(&results, &[place], Some(XAxis::Evaluations))?.best_lines();
         curves.extend(own.into_iter().map(|line| Line { name: name.clone(), colour, ..line }));
     }
-    let y = &format!("best {} so far", objective_of(&plan, [0]));
+    let objective = objective_of(&plan, [0]);
+    let (y, title) = (&format!("best {objective} so far"), format!("Best {objective} so far"));
     let chart = lines::chart(Axes { x: "evaluations", y, from_zero: false, height: TALL }, &curves);
     let note = format!(
         "Median and quartiles of the runs of each of the best {VARIANTS_ON_A_CHART} variants at most."
@@ -78,6 +79,6 @@ fn content(
     Ok(html! {
         (details::warnings(&warnings))
         (card("comparison", "Verdicts", cut, comparison::variants(&plan, &outcome, &shown, link, seeds)))
-        @if !curves.is_empty() { (figure(("fitness", "Progress"), "", chart.ok_or(NOTHING_YET), &note)) }
+        @if !curves.is_empty() { (figure(("fitness", &title), "", chart.ok_or(NOTHING_YET), &note)) }
     })
 }

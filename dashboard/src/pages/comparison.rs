@@ -25,6 +25,10 @@ pub(super) fn sort_best_first(variants: &mut [usize], plan: &Plan, outcome: &Out
     });
 }
 
+pub(crate) fn title(plan: &Plan) -> &'static str {
+    if plan.variants.len() > 1 { "Comparison" } else { "Summary" }
+}
+
 /// Each row has the colour of its curve. `link` leads to a variant's runs, and `seeds` counts them.
 pub(crate) fn variants(
     plan: &Plan,

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::chart::palette::SERIES;
 use crate::chart::swatch;
-use crate::parts::{card, facts, table};
+use crate::parts::{card, facts, prose, table};
 use crate::text;
 
 const MOST_DIFFERENCES: usize = 40;
@@ -29,13 +29,13 @@ pub(crate) fn run_name(plan: &Plan, run: RunId) -> String {
 }
 
 pub(crate) fn notes(notes: &[String]) -> Markup {
-    html! { @if !notes.is_empty() { div.notice #notes { @for note in notes { p { (note) } } } } }
+    html! { @if !notes.is_empty() { div.notice #notes { @for note in notes { p { (prose(note)) } } } } }
 }
 
 pub(crate) fn warnings(warnings: &[String]) -> Markup {
     html! {
         @if !warnings.is_empty() {
-            div.notice.warnings #warnings { @for warning in warnings { p { b { "Warning: " } (warning) } } }
+            div.notice.warnings #warnings { @for warning in warnings { p { b { "Warning: " } (prose(warning)) } } }
         }
     }
 }
@@ -71,7 +71,7 @@ pub(crate) fn champion(
 pub(crate) fn meaning(problem: &dyn Problem, packed: &[u8], written: &Value) -> Markup {
     let description = problem.describe(packed, 0);
     html! {
-        @if written.is_object() { (facts(written)) } @else { (facts(&readable(problem.details(packed, 0)))) }
+        @if written.is_object() { (facts(&readable(written.clone()))) } @else { (facts(&readable(problem.details(packed, 0)))) }
         @if !description.is_empty() { pre { (description) } }
     }
 }
@@ -128,13 +128,21 @@ pub(super) fn best_fitness(run: &RunOutcome) -> Markup {
 /// Numbers are rounded. A list of records, such as laps with their paths, is left to the description.
 fn readable(mut details: Value) -> Value {
     for value in details.as_object_mut().into_iter().flat_map(|details| details.values_mut()) {
-        if value.is_f64() {
-            *value = text::figure(value.as_f64()).into();
-        } else if value[0].is_object() {
+        if value[0].is_object() {
             *value = Value::Null;
         }
     }
+    round(&mut details);
     details
+}
+
+fn round(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(round),
+        Value::Object(table) => table.values_mut().for_each(round),
+        _ if value.is_f64() => *value = text::figure(value.as_f64()).into(),
+        _ => {}
+    }
 }
 
 /// What all variants share, and then what differs among those that are `shown`.

@@ -16,7 +16,7 @@ use super::quality::{self, aim_of, objective_of};
 use super::{actions, comparison, details, failures, genes, run, sweep};
 use crate::chart::lines::Scale;
 use crate::layout::{Page, Section};
-use crate::parts::{Pager, badge, card, chooser, error_count, meter, switch, table, tile};
+use crate::parts::{Pager, badge, card, chooser, error_count, meter, prose, switch, table, tile};
 use crate::solutions::{self, Keeper, Recent};
 use crate::{DashboardState, PageError, download, query, renders, replay, text};
 
@@ -108,7 +108,7 @@ pub(crate) fn status(progress: &Progress, pace: Option<f64>) -> Markup {
     let compact = |number: u64| text::compact(number as f64);
     let rate = text::compact(evaluations as f64 / usage.seconds.max(1e-3));
     html! {
-        @if !progress.message.is_empty() { p.notice #message { (progress.message) } }
+        @if !progress.message.is_empty() { p.notice #message { (prose(&progress.message)) } }
         dl.tiles #figures {
             @if progress.state == status::State::Failed { (tile("Progress", "failed", "")) }
             @else { (tile("Progress", text::percent(done(progress)), meter(progress.done, "Progress"))) }
@@ -231,7 +231,7 @@ fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, Resu
         }
         (solutions.transpose()?.unwrap_or_default())
         @if results.progress().state.is_active() && is_one_problem { (analysis.standings()) }
-        (card("comparison", "Comparison", tools, comparison::variants(plan, &outcome, shown, runs_of, |_| plan.seeds.len())))
+        (card("comparison", comparison::title(plan), tools, comparison::variants(plan, &outcome, shown, runs_of, |_| plan.seeds.len())))
         (comparison::overall(&outcome))
         (heat_map)
         div.columns #population {
@@ -241,8 +241,7 @@ fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, Resu
             @if is_champion_beside { (champion(results, best)?) }
         }
         @if !is_champion_beside { (champion(results, best)?) }
-        (failures::evaluations(results, (None, results.progress().failures), true)?)
-        (failures::tries(&results.progress().failure_causes))
+        (failures::of_experiment(results, true)?)
         (runs(results, view, outcome.summary.iter().any(|summary| summary.solvable))?)
         (details::settings(&outcome, shown))
     })

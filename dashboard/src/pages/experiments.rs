@@ -10,7 +10,7 @@ use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
 use crate::layout::{Page, Section};
-use crate::parts::{Pager, badge, card, empty, meter, switch, table};
+use crate::parts::{Pager, badge, card, empty, meter, prose, switch, table};
 use crate::{Dashboard, DashboardState, PageError, guard, query, text};
 
 const EXPERIMENTS_ON_A_PAGE: usize = 50;
@@ -153,7 +153,7 @@ fn list(dashboard: &Dashboard, experiments: &[Progress], bests: Option<&[String]
                             aria-label={ "Compare experiment " (each.id) };
                     }
                     a href={ "/experiments/" (each.id) } { span.muted { (each.id) } " " bdi { (each.name) } }
-                    @if !each.message.is_empty() { div.note { (text::line(&each.message, 160)) } }
+                    @if !each.message.is_empty() { div.note { (prose(&text::line(&each.message, 240))) } }
                 }
                 td { (badge(each.state)) }
                 @if let Some(bests) = bests { td.number { (bests[place]) } }

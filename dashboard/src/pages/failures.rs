@@ -1,6 +1,6 @@
 //! Failed evaluations and failed tries, by their cause.
 
-use evoherd_coordinator::results::{Results, ResultsError, RunId};
+use evoherd_coordinator::results::{FailureGroup, Results, ResultsError, RunId};
 use maud::{Markup, html};
 
 use super::details::run_name;
@@ -10,13 +10,21 @@ use crate::text;
 
 const MOST_CAUSES: usize = 10;
 
-/// Those of one run, or else of all. There are `total` of them.
-pub(crate) fn evaluations(
-    results: &Results,
-    (run, total): (Option<RunId>, u64),
-    has_links: bool,
-) -> Result<Markup, ResultsError> {
-    let (id, plan, groups) = (results.progress().id, results.plan(), results.failure_groups(run)?);
+/// The failed evaluations of all runs, and then the failed tries that have other messages.
+pub(crate) fn of_experiment(results: &Results, has_links: bool) -> Result<Markup, ResultsError> {
+    let (progress, groups) = (results.progress(), results.failure_groups(None)?);
+    let is_shown = |cause: &str| groups.iter().take(MOST_CAUSES).any(|own| own.message == cause);
+    let others = Vec::from_iter(progress.failure_causes.iter().filter(|cause| !is_shown(cause)));
+    Ok(html! { (evaluations(results, &groups, progress.failures, has_links)) (tries(&others)) })
+}
+
+/// The failed evaluations of one run, which has had `total` of them.
+pub(super) fn of_run(results: &Results, run: RunId, total: u64) -> Result<Markup, ResultsError> {
+    Ok(evaluations(results, &results.failure_groups(Some(run))?, total, false))
+}
+
+fn evaluations(results: &Results, groups: &[FailureGroup], total: u64, has_links: bool) -> Markup {
+    let (id, plan) = (results.progress().id, results.plan());
     let read = groups.iter().map(|group| group.count).sum();
     let content = html! {
         @for group in groups.iter().take(MOST_CAUSES) {
@@ -43,11 +51,11 @@ pub(crate) fn evaluations(
             }
         }
     };
-    Ok(html! { @if read > 0 { (card("failures", "Failures", note, content)) } })
+    html! { @if read > 0 { (card("failures", "Failures", note, content)) } }
 }
 
 /// The first failed try of each cause. A try may fail through no fault of its genome.
-pub(crate) fn tries(causes: &[String]) -> Markup {
+fn tries(causes: &[&String]) -> Markup {
     let content = html! { @for cause in causes { div.failure { pre { (cause) } } } };
     let note =
         html! { span.note { "the first of each cause, whether or not a genome was to blame" } };

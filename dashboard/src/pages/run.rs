@@ -22,7 +22,7 @@ use crate::chart::palette::SERIES;
 use crate::chart::{figure, waterfall};
 use crate::growth::Growth;
 use crate::layout::{Page, Section};
-use crate::parts::{badge, card, error_count, tile};
+use crate::parts::{badge, card, error_count, prose, tile};
 use crate::solutions::{self, Keeper, Recent};
 use crate::{DashboardState, PageError, curves, number, renders, replay, text};
 
@@ -91,7 +91,7 @@ fn stored(
             (badge(outcome.state))
             (links(&plan.seeds, id, run, traces))
         }
-        @if let Some(message) = &outcome.message { p.notice #message { (message) } }
+        @if let Some(message) = &outcome.message { p.notice #message { (prose(message)) } }
         (tiles(leading, &outcome, stop.target, is_solvable))
         (details::warnings(&results.warnings_of(run)?))
         (solutions::section(results, (run, html! {}), &[], Keeper::Dashboard(recent))?)
@@ -106,7 +106,7 @@ fn stored(
             @if is_champion_beside { (champion_card) }
         }
         @if !is_champion_beside { (champion_card) }
-        (failures::evaluations(results, (Some(run), outcome.failures), false)?)
+        (failures::of_run(results, run, outcome.failures)?)
         div.columns #population {
             (method(results, run)?)
             (figure(("diversity", "Diversity"), "", diversity(&history), &thinning))
