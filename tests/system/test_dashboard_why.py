@@ -128,6 +128,34 @@ def test_an_experiments_page_reads_well_and_says_nothing_twice(page):
     assert page.text("main").count(page.text("#failures pre")) == 1
 
 
+def test_charts_have_round_ticks_and_say_what_they_leave_out(page):
+    page.command("run", "oven.toml", "--set", "algorithm.kind=annealing")
+    page.visit("/experiments/1/genes/0")
+    labels = "return [...document.querySelectorAll('#against-3 text')].map(own => own.textContent)"
+    assert {"10", "20", "30", "40"} <= set(page.run(labels))
+
+    burning = "--set", "problem.genes.heat.min=0.9", "--set", "algorithm.kind=annealing"
+    assert page.command("run", "oven.toml", *burning)["runs"][0]["failures"] > 5
+    for path in ["", "/runs/0/1"]:
+        page.visit(f"/experiments/2{path}")
+        page.sees("#diversity", "Each generation had one genome")
+
+    page.command("run", "oven.toml", "--set", "problem.noisy=true")
+    for path in ["", "/runs/0/1"]:
+        page.visit(f"/experiments/3{path}")
+        page.sees("#lead", "noisy scores include luck")
+
+    met = "--set", "problem.measures=[]", "--set", "problem.constraints=['smoke']"
+    silent = "--set", "problem.genes.music={kind = 'real', min = -2.0, max = -1.0}"
+    page.command("run", "oven.toml", *met, *silent)
+    page.visit("/experiments/4/runs/0/1")
+    assert page.count("#history svg.chart") == 1 and not page.count("#violation")
+
+    page.command("run", "oven.toml", "--set", "problem.genes.heat.min=0.99", "--detach")
+    page.visit("/experiments/5")
+    page.sees("#fitness", "Runs that have failed are not drawn")
+
+
 def test_experiments_are_found_sorted_and_compared(page):
     for name, kind in [("Blind", "random"), ("another", "ga"), ("bred", "ga")]:
         settings = "--set", f"name={name}", "--set", f"algorithm.kind={kind}"

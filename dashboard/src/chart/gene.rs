@@ -15,6 +15,7 @@ use super::{Frame, WIDTH};
 use crate::text;
 
 const HEIGHT: i32 = 400;
+const MOST_TICKS: usize = 6;
 /// A gene with no more values than this gets a column for each.
 const MOST_COLUMNS: u64 = SERIES.len() as u64;
 /// A number with more values than this is shown by its quartiles, since their shares would tangle.
@@ -55,7 +56,28 @@ impl Subject<'_> {
             .map_or_else(|| text::value(&value, 12), |real| text::significant(real, 3))
     }
 
+    /// Ticks at round numbers, if it has many values and they lie evenly across the chart.
+    fn round_ticks(&self) -> Option<Vec<(f64, String)>> {
+        let point = |share| {
+            let cell = self.gene.at_share(share);
+            Some((self.gene.write(cell).as_f64()?, self.share(cell)))
+        };
+        let [(low, left), (middle, centre), (high, right)] =
+            [point(0.0)?, point(0.5)?, point(1.0)?];
+        let across = |share: f64| left + share * (right - left);
+        let is_even = (across((middle - low) / (high - low)) - centre).abs() < 1e-3;
+        if !is_even || self.columns().is_some() {
+            return None;
+        }
+        let ticks = Axis::between(low, high).ticks(MOST_TICKS);
+        let ticks = Vec::from_iter(ticks.into_iter().map(|(share, label)| (across(share), label)));
+        (ticks.len() > 2).then_some(ticks)
+    }
+
     fn ticks(&self) -> Vec<(f64, String)> {
+        if let Some(ticks) = self.round_ticks() {
+            return ticks;
+        }
         let cells = match self.columns() {
             Some(columns) => {
                 Vec::from_iter((0..columns).filter_map(|level| self.gene.at_level(level)))
@@ -105,7 +127,7 @@ pub(crate) fn against(
         @for (path, colour) in dots {
             path d=(path) stroke=(colour) stroke-width="12" stroke-linecap="round" opacity="0.7" {}
         }
-        @if !marks.is_empty() { path d=(marks) stroke=(LOST) stroke-width="3" opacity="0.7" {} }
+        @if !marks.is_empty() { path d=(marks) stroke=(LOST) stroke-width="6" opacity="0.8" {} }
     };
     let (height, description) =
         ((plane.bottom() + BELOW) as u32, &format!("{value} by {}", subject.name));

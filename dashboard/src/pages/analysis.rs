@@ -4,6 +4,7 @@ use evoherd_coordinator::results::{Results, ResultsError, RunId};
 use evoherd_shared::experiment::Plan;
 use evoherd_shared::method::Aim;
 use evoherd_shared::problems::Direction;
+use evoherd_shared::status::State;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,10 @@ pub(super) const TALL: u32 = 800;
 pub(super) const BESIDE_TALL_REPLAY: u32 = 1100;
 pub(crate) const SHORT: u32 = 600;
 pub(super) const NOTHING_YET: &str = "No generation has been scored yet.";
+pub(super) const NOISY_SCORES: &str =
+    " These noisy scores include luck, so champions are scored again on fresh seeds.";
+pub(super) const NO_DIVERSITY: &str = "Each generation had one genome, or only equal ones.";
+const ONLY_FAILED_RUNS: &str = "Runs that have failed are not drawn.";
 const TOO_FEW_FEASIBLE: &str = "Too few runs have found anything feasible to give a median.";
 
 /// What a chart's x axis shows in place of generations.
@@ -184,6 +189,11 @@ impl<'a> Analysis<'a> {
         if self.by_fitness().any(|(_, curves)| curves.starts_late()) {
             note += " A curve starts once most of its runs have found something feasible.";
         }
+        let is_noisy =
+            |(variant, _): &(usize, _)| self.plan.problem_of(*variant).champion_samples().is_some();
+        if self.by_fitness().any(is_noisy) {
+            note += NOISY_SCORES;
+        }
         figure((&format!("fitness{suffix}"), &format!("Best {name} so far")), tools, chart, &note)
     }
 
@@ -230,9 +240,21 @@ impl<'a> Analysis<'a> {
         if self.skips_start {
             lines::skip_start(&mut lines);
         }
+        let mut tops = lines.iter().flat_map(|line| &line.points).map(|(_, ys)| ys[2]).peekable();
+        if quantity == Quantity::Diversity
+            && !self.has_generations()
+            && tops.peek().is_some()
+            && tops.all(|top| top == 0.0)
+        {
+            return Err(NO_DIVERSITY);
+        }
         let x = if self.x.is_some() { "evaluations" } else { "generation" };
         let has_runs = self.variants.iter().any(|(_, curves)| curves.runs() > 0);
-        let why_empty = if has_runs { TOO_FEW_FEASIBLE } else { NOTHING_YET };
+        let why_empty = match self.results.progress().state {
+            _ if has_runs => TOO_FEW_FEASIBLE,
+            State::Failed => ONLY_FAILED_RUNS,
+            _ => NOTHING_YET,
+        };
         lines::chart_on(scale, Axes { x, y, from_zero, height }, &lines).ok_or(why_empty)
     }
 

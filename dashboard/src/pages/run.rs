@@ -14,7 +14,7 @@ use http::Uri;
 use maud::{Markup, html};
 use serde_json::json;
 
-use super::analysis::{NOTHING_YET, SHORT};
+use super::analysis::{NO_DIVERSITY, NOISY_SCORES, NOTHING_YET, SHORT};
 use super::quality::{self, Charts, Curve, aim_of, objective_of};
 use super::{details, failures, genes, lineage};
 use crate::chart::lines::{self, Axes, Line};
@@ -81,9 +81,15 @@ fn stored(
     };
     let history_title =
         if objective == FITNESS { "History".to_owned() } else { format!("History of {objective}") };
+    let luck = if problem.champion_samples().is_some() { NOISY_SCORES } else { "" };
+    let history_note = format!("{thinning}{luck}");
     let player = replay::player(results, run, &[run])?;
-    let is_constrained = !problem.declared.constraints.is_empty();
-    let is_champion_beside = player.is_none() && !is_constrained;
+    let columns = problem.declared.columns();
+    let has_violation = !problem.declared.constraints.is_empty()
+        && history
+            .iter()
+            .any(|(_, row)| least_violation(row, columns).is_some_and(|own| own > 0.0));
+    let is_champion_beside = player.is_none() && !has_violation;
     let champion_card = details::champion(results, run, html! {})?;
     Ok(html! {
         div.heading #heading {
@@ -97,9 +103,9 @@ fn stored(
         (solutions::section(results, (run, html! {}), &[], Keeper::Dashboard(recent))?)
         @if aim != Aim::Best { (growth(results, aim, &curve)?) }
         div.columns #lead {
-            (figure(("history", &history_title), "", fitness(&history, &objective), &thinning))
-            @if is_constrained {
-                (figure(("violation", "Violation"), "", violation(&history, problem.declared.columns()),
+            (figure(("history", &history_title), "", fitness(&history, &objective), &history_note))
+            @if has_violation {
+                (figure(("violation", "Violation"), "", violation(&history, columns),
                     "It is 0 where a generation has a feasible genome. Only those are in the history."))
             }
             @if let Some(player) = player { (card("replay", "Replay", "", player)) }
@@ -216,10 +222,12 @@ fn fitness(history: &[(f64, Generation)], objective: &str) -> Result<Markup, &'s
     lines::chart(axes, &lines).ok_or(why_empty(history))
 }
 
+fn least_violation(row: &Generation, columns: Columns) -> Option<f64> {
+    Some(columns.violation(&row.leader.as_ref()?.values))
+}
+
 fn violation(history: &[(f64, Generation)], columns: Columns) -> Result<Markup, &'static str> {
-    let least = |(at, row): &(f64, Generation)| {
-        Some((*at, columns.violation(&row.leader.as_ref()?.values)))
-    };
+    let least = |(at, row): &(f64, Generation)| Some((*at, least_violation(row, columns)?));
     let name = "the generation's least violation of the constraints";
     let line = Line::plain(name, SERIES[3], history.iter().filter_map(least));
     let axes = Axes { x: "generation", y: "violation", from_zero: true, height: 860 };
@@ -227,8 +235,11 @@ fn violation(history: &[(f64, Generation)], columns: Columns) -> Result<Markup, 
 }
 
 fn diversity(history: &[(f64, Generation)]) -> Result<Markup, &'static str> {
-    if !history.is_empty() && history.iter().all(|(_, row)| row.diversity == 0.0) {
-        return Err("Each generation had one genome, or only equal ones.");
+    // A generation in which every genome failed has no diversity.
+    let mut known =
+        history.iter().map(|(_, row)| row.diversity).filter(|own| !own.is_nan()).peekable();
+    if known.peek().is_some() && known.all(|diversity| diversity == 0.0) {
+        return Err(NO_DIVERSITY);
     }
     let points = history.iter().map(|(at, row)| (*at, row.diversity));
     let line =
