@@ -172,6 +172,9 @@ def test_experiments_are_found_sorted_and_compared(page):
     assert page.text("#comparison td") == "experiment = 3, name = bred, kind = ga"
     assert page.count("#fitness .legend li") == 2
     page.sees("#fitness .legend", "name = Blind, kind = random")
+    page.emulate(width=390)
+    below_name = "return getComputedStyle(document.querySelector('td'), '::after').content"
+    assert page.run(below_name) == '"leader"'
 
     page.find("#fitness .legend li").send_keys(Keys.ENTER)
     assert page.count("#fitness polyline[visibility=hidden]") == 1

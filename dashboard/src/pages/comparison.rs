@@ -74,7 +74,8 @@ pub(crate) fn variants(
         @for ((variant, summary), colour) in summaries().zip(SERIES.into_iter().cycle()) {
             @let name = text::variant(&summary.variant);
             tr id={ "variant-" (variant) } {
-                td.words {
+                // A phone shows the verdict here too, since its column is out of sight there.
+                td.words data-verdict=[summary.comparison.as_ref().map(|own| &own.verdict)] {
                     (swatch(colour))
                     @match link(variant) { Some(address) => a href=(address) { (name) }, None => (name) }
                 }
