@@ -70,6 +70,16 @@ def test_of_five_genes_one_dominates_and_two_do_nothing(page, method):
     assert [row[0] for row in rows(page, "#importance") if row[-1] != "effect"] == ["music"]
 
 
+def test_the_genes_button_opens_the_best_variant_of_the_problem_that_is_shown(page):
+    sweep = "--set", "sweep.problem.bits=[60, 80]", "--set", 'sweep.algorithm.kind=["random", "ga"]'
+    page.command("run", "onemax", "--set", "stop.generations=20", *sweep)
+    for path, variant in [("", 1), ("?problem=2", 3), ("/runs/2/1", 2)]:
+        page.visit(f"/experiments/1{path}")
+        page.find("#genes").click()
+        page.sees("#importance", "What matters")
+        assert page.driver.current_url.endswith(f"/experiments/1/genes/{variant}")
+
+
 def test_no_label_is_black_in_the_dark_and_a_phone_sees_every_share(page):
     page.command("run", "oven.toml", "--set", "sweep.stop.evaluations=[50, 60]", *KINDS)
     page.emulate(width=360, theme="dark")
@@ -106,6 +116,46 @@ def test_a_run_has_its_methods_figures_its_failures_by_cause_and_a_link_to_its_t
     wait_until(lambda: page.count("#fitness svg[aria-label*=logarithmic]"), "a log scale")
 
 
+def test_an_experiments_page_reads_well_and_says_nothing_twice(page):
+    burning = "--set", "problem.genes.heat.min=0.9", "--set", "algorithm.population=100"
+    (run,) = page.command("run", "oven.toml", *burning)["runs"]
+    page.visit("/experiments/1")
+    assert page.text("#comparison h2") == "Summary"
+    assert "`" not in page.text("#notes") and page.text("#notes code") == 'kind = "auto"'
+    assert page.count("#settings code.entry") == 5
+    music = str(run["best"]["genome"]["music"])
+    assert page.text("#champion").count(music) == 1 and music in page.text("#champion .genome")
+    assert page.text("main").count(page.text("#failures pre")) == 1
+
+
+def test_charts_have_round_ticks_and_say_what_they_leave_out(page):
+    page.command("run", "oven.toml", "--set", "algorithm.kind=annealing")
+    page.visit("/experiments/1/genes/0")
+    labels = "return [...document.querySelectorAll('#against-3 text')].map(own => own.textContent)"
+    assert {"10", "20", "30", "40"} <= set(page.run(labels))
+
+    burning = "--set", "problem.genes.heat.min=0.9", "--set", "algorithm.kind=annealing"
+    assert page.command("run", "oven.toml", *burning)["runs"][0]["failures"] > 5
+    for path in ["", "/runs/0/1"]:
+        page.visit(f"/experiments/2{path}")
+        page.sees("#diversity", "Each generation had one genome")
+
+    page.command("run", "oven.toml", "--set", "problem.noisy=true")
+    for path in ["", "/runs/0/1"]:
+        page.visit(f"/experiments/3{path}")
+        page.sees("#lead", "noisy scores include luck")
+
+    met = "--set", "problem.measures=[]", "--set", "problem.constraints=['smoke']"
+    silent = "--set", "problem.genes.music={kind = 'real', min = -2.0, max = -1.0}"
+    page.command("run", "oven.toml", *met, *silent)
+    page.visit("/experiments/4/runs/0/1")
+    assert page.count("#history svg.chart") == 1 and not page.count("#violation")
+
+    page.command("run", "oven.toml", "--set", "problem.genes.heat.min=0.99", "--detach")
+    page.visit("/experiments/5")
+    page.sees("#fitness", "Runs that have failed are not drawn")
+
+
 def test_experiments_are_found_sorted_and_compared(page):
     for name, kind in [("Blind", "random"), ("another", "ga"), ("bred", "ga")]:
         settings = "--set", f"name={name}", "--set", f"algorithm.kind={kind}"
@@ -119,7 +169,12 @@ def test_experiments_are_found_sorted_and_compared(page):
         page.find(f"#experiment-{number} input").click()
     page.find("#compare button").click()
     page.sees("#comparison", "worse than the leader")
-    assert "bred" in rows(page, "#comparison")[0] and page.count("#fitness .legend li") == 2
+    assert page.text("#comparison td") == "experiment = 3, name = bred, kind = ga"
+    assert page.count("#fitness .legend li") == 2
+    page.sees("#fitness .legend", "name = Blind, kind = random")
+    page.emulate(width=390)
+    below_name = "return getComputedStyle(document.querySelector('td'), '::after').content"
+    assert page.run(below_name) == '"leader"'
 
     page.find("#fitness .legend li").send_keys(Keys.ENTER)
     assert page.count("#fitness polyline[visibility=hidden]") == 1
@@ -179,6 +234,13 @@ def test_an_experiment_is_submitted_cloned_extended_and_deleted(page, tmp_path):
     page.find("#extend [name=time]").send_keys("soon", Keys.ENTER)
     page.sees("#refusal", "not `soon`")
     page.find("#extend [name=time]").clear()
+    for field, words in [
+        ("evaluations", "give “Generations”"),
+        ("generations", "“Generations” is the new total"),
+    ]:
+        page.find(f"#extend [name={field}]").send_keys("1", Keys.ENTER)
+        page.sees("#refusal", words)
+        page.find(f"#extend [name={field}]").clear()
     page.find("#extend [name=generations]").send_keys("5", Keys.ENTER)
     wait_until(lambda: page.command("wait", 1)["runs"] == clone, "the extension")
 

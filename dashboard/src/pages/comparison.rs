@@ -1,5 +1,6 @@
 //! The tables that compare variants. `docs/statistics.md` says how to read them.
 
+use evoherd_coordinator::results::SIGNIFICANCE_LEVEL;
 use evoherd_shared::experiment::Plan;
 use evoherd_shared::method::Aim;
 use evoherd_shared::outcome::{Comparison, Outcome};
@@ -22,6 +23,10 @@ pub(super) fn sort_best_first(variants: &mut [usize], plan: &Plan, outcome: &Out
         let within = || outcome.summary[a].best_first(&outcome.summary[b], direction);
         problem(a).cmp(&problem(b)).then_with(within)
     });
+}
+
+pub(crate) fn title(plan: &Plan) -> &'static str {
+    if plan.variants.len() > 1 { "Comparison" } else { "Summary" }
 }
 
 /// Each row has the colour of its curve. `link` leads to a variant's runs, and `seeds` counts them.
@@ -69,7 +74,8 @@ pub(crate) fn variants(
         @for ((variant, summary), colour) in summaries().zip(SERIES.into_iter().cycle()) {
             @let name = text::variant(&summary.variant);
             tr id={ "variant-" (variant) } {
-                td.words {
+                // A phone shows the verdict here too, since its column is out of sight there.
+                td.words data-verdict=[summary.comparison.as_ref().map(|own| &own.verdict)] {
                     (swatch(colour))
                     @match link(variant) { Some(address) => a href=(address) { (name) }, None => (name) }
                 }
@@ -139,7 +145,8 @@ fn seeds_lacking(outcome: &Outcome, variant: usize) -> Option<u64> {
     let all = outcome.summary.iter().filter_map(|summary| summary.comparison.as_ref());
     let tests = Vec::from_iter(all.filter(|own| own.leader == leader && own.p_value.is_some()));
     // The least p of n pairs is 2 / 2ⁿ, and Holm's correction multiplies it by the number of tests.
-    let needed = (1..64).find(|pairs| tests.len() as f64 * 0.5_f64.powi(pairs - 1) < 0.05)? as u64;
+    let least_p = |pairs: i32| tests.len() as f64 * 0.5_f64.powi(pairs - 1);
+    let needed = (1..64).find(|pairs| least_p(*pairs) < SIGNIFICANCE_LEVEL)? as u64;
     (tests.iter().map(|own| own.pairs).max()? < needed).then_some(needed)
 }
 

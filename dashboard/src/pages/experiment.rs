@@ -1,6 +1,7 @@
 //! One experiment: its progress and actions, which are live, and its results, from the store.
 
 use axum::extract::{Path, State};
+use axum::response::Redirect;
 use evoherd_coordinator::results::{Results, ResultsError, RunId};
 use evoherd_shared::experiment::{Plan, Record};
 use evoherd_shared::method::Aim;
@@ -9,13 +10,13 @@ use http::Uri;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
-use super::analysis::{Analysis, BESIDE_RACER, SHORT, TALL, VARIANTS_ON_A_CHART, XAxis};
+use super::analysis::{Analysis, BESIDE_TALL_REPLAY, SHORT, TALL, VARIANTS_ON_A_CHART, XAxis};
 use super::experiments::{done, time_left};
 use super::quality::{self, aim_of, objective_of};
 use super::{actions, comparison, details, failures, genes, run, sweep};
 use crate::chart::lines::Scale;
 use crate::layout::{Page, Section};
-use crate::parts::{Pager, badge, card, chooser, error_count, meter, switch, table, tile};
+use crate::parts::{Pager, badge, card, chooser, error_count, meter, prose, switch, table, tile};
 use crate::solutions::{self, Keeper, Recent};
 use crate::{DashboardState, PageError, download, query, renders, replay, text};
 
@@ -52,7 +53,7 @@ pub(crate) async fn page(
     Path(id): Path<String>,
     uri: Uri,
 ) -> Result<Page, PageError> {
-    let (view, progress) = (query(&uri)?, dashboard.progress(&id).await?);
+    let (view, progress) = (query::<View>(&uri)?, dashboard.progress(&id).await?);
     let shared = dashboard.clone();
     let render = move |results: &Results| stored(results, &shared.recent, view);
     let stored = renders::stored(&dashboard, &uri, &progress, render).await?;
@@ -60,10 +61,11 @@ pub(crate) async fn page(
         div.heading #heading {
             (heading(&progress))
             div.actions #actions {
-                a.button #genes href=(genes::address(progress.id, 0)) { "Genes" }
-                @if dashboard.is_shared() || !dashboard.is_read_only() && progress.state.is_active() {
-                    (actions::buttons(&progress, dashboard.is_shared()))
-                }
+                a.button #genes href={
+                    "/experiments/" (progress.id) "/genes"
+                    @if let Some(problem) = view.problem { "?problem=" (problem) }
+                } { "Genes" }
+                (actions::buttons(&dashboard, &progress))
                 (dashboard.traces_link(progress.id, None))
                 (downloads(progress.id))
             }
@@ -72,6 +74,27 @@ pub(crate) async fn page(
         (stored)
     };
     Ok(dashboard.page(Section::Experiments, &progress.name, content))
+}
+
+/// Leads to the genes of the best variant of the problem that is shown. It redirects, so that the
+/// page stays with that variant if another takes the lead.
+pub(crate) async fn open_best_genes(
+    State(dashboard): DashboardState,
+    Path(id): Path<String>,
+    uri: Uri,
+) -> Result<Redirect, PageError> {
+    let (view, progress) = (query(&uri)?, dashboard.progress(&id).await?);
+    let (id, folder) = (progress.id, dashboard.engine.folder().to_owned());
+    let find_best = move || {
+        let results = Results::open(&folder, progress)?;
+        let plan = results.plan();
+        let mut variants = variants_of(plan, chosen_problem(plan, view));
+        if variants.len() > 1 {
+            comparison::sort_best_first(&mut variants, plan, &results.overview()?);
+        }
+        Ok(variants.first().copied().unwrap_or(0))
+    };
+    Ok(Redirect::to(&genes::address(id, dashboard.renders.pages.run(find_best).await?)))
 }
 
 pub(crate) fn heading(progress: &Progress) -> Markup {
@@ -85,7 +108,7 @@ pub(crate) fn status(progress: &Progress, pace: Option<f64>) -> Markup {
     let compact = |number: u64| text::compact(number as f64);
     let rate = text::compact(evaluations as f64 / usage.seconds.max(1e-3));
     html! {
-        @if !progress.message.is_empty() { p.notice #message { (progress.message) } }
+        @if !progress.message.is_empty() { p.notice #message { (prose(&progress.message)) } }
         dl.tiles #figures {
             @if progress.state == status::State::Failed { (tile("Progress", "failed", "")) }
             @else { (tile("Progress", text::percent(done(progress)), meter(progress.done, "Progress"))) }
@@ -130,9 +153,7 @@ fn downloads(id: u64) -> Markup {
 fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, ResultsError> {
     let (plan, outcome) = (results.plan(), results.overview()?);
     let problem = chosen_problem(plan, view);
-    let is_shown =
-        |variant: &usize| problem.is_none_or(|own| plan.variants[*variant].problem == own);
-    let mut variants = Vec::from_iter((0..plan.variants.len()).filter(is_shown));
+    let mut variants = variants_of(plan, problem);
     let heat_map = sweep::heat_map(plan, &outcome, &variants);
     // The leader must not hide on a later page.
     let is_best_first =
@@ -145,9 +166,6 @@ fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, Resu
     let mut analysis = Analysis::read(results, shown, view.x)?;
     analysis.skips_start = view.late == Some(true);
     analysis.scale = view.scale;
-    if plan.problems.iter().all(|own| own.table["kind"] == "racer") {
-        analysis.height = BESIDE_RACER;
-    }
     let scale = |name, scale| (name, View { scale, ..view }.address(""), view.scale == scale);
     let scales =
         [scale("Auto", None), scale("Linear", Some(Scale::Linear)), scale("Log", Some(Scale::Log))];
@@ -185,6 +203,11 @@ fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, Resu
         Some(run) => replay::player(results, run, &[run, RunId { seed: plan.seeds[0], ..run }])?,
         None => None,
     };
+    if let Some(run) = best.filter(|_| replay.is_some())
+        && replay::is_tall(results, run)?
+    {
+        analysis.height = BESIDE_TALL_REPLAY;
+    }
     let solutions = best.map(|key| {
         let origin = html! { span.note { "the best run: " (run_link(results, key)) } };
         let rivals = analysis.typical_runs();
@@ -208,7 +231,7 @@ fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, Resu
         }
         (solutions.transpose()?.unwrap_or_default())
         @if results.progress().state.is_active() && is_one_problem { (analysis.standings()) }
-        (card("comparison", "Comparison", tools, comparison::variants(plan, &outcome, shown, runs_of, |_| plan.seeds.len())))
+        (card("comparison", comparison::title(plan), tools, comparison::variants(plan, &outcome, shown, runs_of, |_| plan.seeds.len())))
         (comparison::overall(&outcome))
         (heat_map)
         div.columns #population {
@@ -218,8 +241,7 @@ fn stored(results: &Results, recent: &Recent, view: View) -> Result<Markup, Resu
             @if is_champion_beside { (champion(results, best)?) }
         }
         @if !is_champion_beside { (champion(results, best)?) }
-        (failures::evaluations(results, (None, results.progress().failures), true)?)
-        (failures::tries(&results.progress().failure_causes))
+        (failures::of_experiment(results, true)?)
         (runs(results, view, outcome.summary.iter().any(|summary| summary.solvable))?)
         (details::settings(&outcome, shown))
     })
@@ -231,6 +253,13 @@ fn chosen_problem(plan: &Plan, view: View) -> Option<usize> {
     let count = plan.problems.len();
     let usual = usize::from(count > 1 && plan.variants.len() > count);
     view.problem.unwrap_or(usual).min(count).checked_sub(1)
+}
+
+/// The variants of one problem, or of all.
+fn variants_of(plan: &Plan, problem: Option<usize>) -> Vec<usize> {
+    let is_shown =
+        |variant: &usize| problem.is_none_or(|own| plan.variants[*variant].problem == own);
+    (0..plan.variants.len()).filter(is_shown).collect()
 }
 
 fn problems(plan: &Plan, view: View, chosen: Option<usize>) -> Markup {
