@@ -71,7 +71,7 @@ pub trait Search: Send {
         false
     }
 
-    /// A copy that goes on as it would, if it can make one. Its run then needs fewer witnesses.
+    /// A second one that goes on as it would, if it can make one. Its run then needs fewer witnesses.
     fn fork(&self) -> Option<Box<dyn Search>> {
         None
     }

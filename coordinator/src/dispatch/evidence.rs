@@ -83,16 +83,14 @@ impl Evidence {
 
     /// Whether witnesses have used up their part, in a lane where no machine has been caught failing.
     pub(super) fn must_save_witnesses(&self) -> bool {
-        self.has_spent_witnesses() && !self.is_unreliable
+        self.witnesses * SIMULATIONS_FOR_WITNESS >= self.simulations
+            && self.has_score()
+            && !self.is_unreliable
     }
 
-    /// Whether failures have so far been the genomes' own, so that the next probably is too.
+    /// Whether a failure has been a genome's own, so that the next may well be too.
     pub(super) fn expects_bad_genomes(&self) -> bool {
-        self.blamed > 0 && !self.is_unreliable && self.has_score()
-    }
-
-    pub(super) fn has_spent_witnesses(&self) -> bool {
-        self.witnesses * SIMULATIONS_FOR_WITNESS >= self.simulations && self.has_score()
+        self.blamed > 0 && self.has_score()
     }
 }
 

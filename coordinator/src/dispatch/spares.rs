@@ -1,8 +1,8 @@
 //! Real jobs that serve as evidence, so that a generation's end needs no witness.
 //!
 //! A spare is a job that its run will ask for next, if the genomes that it waits for do fail. It
-//! shows that a worker is well as a witness does. It goes out only in place of one, so even a spare
-//! that is never asked for has cost nothing more.
+//! shows that a worker is well as a witness does. It goes out only in place of one, so a wrong guess
+//! wastes little more than the witness would have.
 
 use super::health::Health;
 use super::{Dispatcher, Job, LaneId, Ticket, TicketId, Time, WorkerId};
@@ -20,7 +20,7 @@ impl Dispatcher {
             lanes.flat_map(|(id, lane)| lane.parked.keys().map(move |job| (id, job.ticket)));
         let mut tickets = Vec::from_iter(parked);
         tickets.dedup();
-        tickets.retain(|(_, ticket)| self.awaits_only_evidence(*ticket) && !self.has_claims());
+        tickets.retain(|(_, ticket)| self.awaits_only_evidence(*ticket));
         tickets
     }
 
@@ -47,7 +47,7 @@ impl Dispatcher {
         }
     }
 
-    /// Checks a worker with a spare, if one is left.
+    /// Checks a worker with a spare. With none left it waits, since those that are out will bring more.
     pub(super) fn check_with_spare(&mut self, worker: WorkerId, id: LaneId, now: Time) {
         let spares = &mut self.lane(id).spares;
         let Some(spare) = spares.first_mut().map(|span| span.split_off(1)) else { return };

@@ -89,8 +89,7 @@ impl Dispatcher {
                 unwatched.push(worker);
             }
         }
-        // When the spares run out, the other workers wait, since the answers will bring more.
-        let has_spares = !lane.spares.is_empty() && lane.evidence.expects_bad_genomes();
+        let has_spares = !lane.spares.is_empty();
         for (worker, purpose) in chosen {
             let suits_spare = self.lane(id).healths.entry(worker).suits_spare();
             if has_spares && suits_spare && purpose == Purpose::Check {
@@ -181,7 +180,7 @@ impl Dispatcher {
         // Spares come only once the rest of a ticket is scored.
         let awaits_spares = || {
             lane.evidence.expects_bad_genomes()
-                && lane.evidence.has_spent_witnesses()
+                && lane.evidence.must_save_witnesses()
                 && !self.awaits_only_evidence(oldest.job.ticket)
         };
         health.has_long_streak()

@@ -102,7 +102,7 @@ impl Run {
         Ok(run)
     }
 
-    /// A copy that shows what the run would ask if it were told certain scores. It is not for saving,
+    /// A second run that shows what this one would ask if it were told certain scores. It is not for saving,
     /// and an asynchronous run has none.
     pub fn fork(&self) -> Option<Self> {
         if self.flight.is_some() {

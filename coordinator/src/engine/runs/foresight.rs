@@ -1,22 +1,24 @@
 //! The generations that runs will ask for next, if the genomes that they still wait for do fail.
 //!
-//! A copy of the run is told of those failures, and its jobs are the dispatcher's spares. A run takes
+//! A fork of the run is told of those failures, and its jobs are the dispatcher's spares. A run takes
 //! their scores only if it then asks for the very same genomes, so no result depends on this.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::iter::once;
 use std::sync::Arc;
 
 use evoherd_search::{QuestionId, Run};
 
+use super::cache::{ByHash, Cache};
 use super::scoresheet::{FAILURES_KEPT, Scoresheet};
 use super::{ActiveRun, RunId, Runs};
 use crate::dispatch::{Ticket, TicketId};
 use crate::engine::fleet::Asker;
 
-/// The copies are not charged to admission, and breed on the engine's thread. So only this many runs
-/// have one, and only runs of at most this many bytes and seconds for a step.
-const MOST_RUNS: usize = 32;
-const MOST_BYTES: usize = 2 << 20;
+/// Admission does not count the forks, so they have bounds of their own.
+const MOST_RUNS: usize = 64;
+const MOST_BYTES: usize = 128 << 20;
+/// A fork breeds on the engine's thread, so a run with longer steps has none.
 const MOST_STEP_SECONDS: f64 = 0.02;
 /// A run looks at most this many generations ahead.
 const MOST_GENERATIONS: usize = 6;
@@ -25,9 +27,10 @@ const MOST_GENERATIONS: usize = 6;
 pub(super) struct Foresights(BTreeMap<RunId, Foresight>);
 
 struct Foresight {
-    /// The copy, which has asked the last of the questions. There is none once it has ended.
-    scout: Option<Run>,
+    /// It has asked the last of the questions. There is none once it can see no further.
+    fork: Option<Run>,
     questions: VecDeque<Foreseen>,
+    bytes: usize,
 }
 
 pub(super) struct Foreseen {
@@ -55,36 +58,20 @@ impl Runs {
         awaits_only_evidence: impl Fn(TicketId) -> bool,
     ) -> Option<Spares> {
         let id = self.askers.get(ticket).copied().or_else(|| self.foresights.run_of(ticket))?;
-        let (run, all) = (self.seats[id].run.as_deref()?, &mut self.foresights.0);
-        if !all.contains_key(&id) && all.len() < MOST_RUNS && is_worth_copying(run) {
-            all.insert(id, Foresight { scout: run.run.fork(), questions: VecDeque::new() });
-        }
-        let Foresight { scout: place, questions } = all.get_mut(&id)?;
+        let run = self.seats[id].run.as_deref()?;
+        let foresight = self.foresights.get_or_start(id, run)?;
         let cache = self.caches.get_mut(&run.lane).expect("a run's lane is open");
-        let lists_failures = run.run.checkpoint().tally.failures < FAILURES_KEPT as u64;
-        while questions.len() < MOST_GENERATIONS
-            && questions.back().and_then(|last| last.ticket).is_none_or(&awaits_only_evidence)
+        while foresight.questions.len() < MOST_GENERATIONS
+            && foresight
+                .questions
+                .back()
+                .and_then(|last| last.ticket)
+                .is_none_or(&awaits_only_evidence)
         {
-            let mut scores = questions.back().map_or(&run.sheet, |last| &last.sheet).at_worst();
-            // A first generation that is widened would ask for the doubtful genomes again.
-            let mut scout = place.take().filter(|scout| scout.counted(&scores) > 0)?;
-            scout.tell(&mut scores);
-            let scout = if scout.advance().is_none() { place.insert(scout) } else { return None };
-            let (question, mut sheet) = (scout.question(), Scoresheet::new(run.sheet.columns));
-            let is_cached = scout.recipe().setup.algorithm.cache;
-            let cache = is_cached.then_some((&mut *cache, &mut self.firsts));
-            let cache_hits = sheet.begin(&question, None, cache, lists_failures);
-            let (ticket, genomes) = (sheet.ticket(&question), question.genomes.clone());
-            questions.push_back(Foreseen {
-                id: question.id,
-                genomes,
-                sheet,
-                cache_hits,
-                ticket: None,
-            });
-            if let Some(ticket) = ticket {
-                let generation = scout.checkpoint().tally.generations;
-                let asker = Asker { experiment: run.experiment, run: run.key, generation };
+            let next = foresight.add_question(run, (cache, &mut self.firsts))?;
+            if let Some(ticket) = next.ticket {
+                let (experiment, generation) = (run.experiment, next.generation);
+                let asker = Asker { experiment, run: run.key, generation };
                 return Some(Spares { run: id, ticket, asker });
             }
         }
@@ -98,6 +85,44 @@ impl Runs {
 
     pub(in crate::engine) fn has_foresight(&self) -> bool {
         !self.foresights.0.is_empty()
+    }
+}
+
+/// The jobs of a question that has just been foreseen, unless the cache has every score.
+struct NewQuestion {
+    generation: u64,
+    ticket: Option<Ticket>,
+}
+
+impl Foresight {
+    /// Tells the fork that all that is still missing has failed. If that leads nowhere, the fork goes.
+    fn add_question(
+        &mut self,
+        run: &ActiveRun,
+        cache: (&mut Cache, &mut ByHash<u32>),
+    ) -> Option<NewQuestion> {
+        let mut earlier = once(&run.sheet).chain(self.questions.iter().map(|each| &each.sheet));
+        let mut scores = earlier.clone().last()?.at_worst();
+        // A first generation that is widened would ask for the doubtful genomes again.
+        let mut fork = self.fork.take().filter(|fork| fork.counted(&scores) > 0)?;
+        fork.tell(&mut scores);
+        if fork.advance().is_some() {
+            return None;
+        }
+        let (question, mut sheet) = (fork.question(), Scoresheet::new(run.sheet.columns));
+        let cache = fork.recipe().setup.algorithm.cache.then_some(cache);
+        // The fork may have counted failures that the run will not, so the run's count decides.
+        let lists_failures = run.run.checkpoint().tally.failures < FAILURES_KEPT as u64;
+        let cache_hits = sheet.begin(&question, None, cache, lists_failures);
+        // Once such a genome is settled, the cache will answer for it.
+        if earlier.any(|other| sheet.repeats_open_job_of(other)) {
+            return None;
+        }
+        let (id, genomes, ticket) =
+            (question.id, question.genomes.clone(), sheet.ticket(&question));
+        self.questions.push_back(Foreseen { id, genomes, sheet, cache_hits, ticket: None });
+        let generation = self.fork.insert(fork).checkpoint().tally.generations;
+        Some(NewQuestion { generation, ticket })
     }
 }
 
@@ -142,14 +167,27 @@ impl Foresights {
         self.0.keys().copied()
     }
 
+    fn get_or_start(&mut self, id: RunId, run: &ActiveRun) -> Option<&mut Foresight> {
+        // The fork and its questions each take at most about what the run does.
+        let bytes = 2 * run.charge.bytes;
+        let has_room = || {
+            let used: usize = self.0.values().map(|each| each.bytes).sum();
+            self.0.len() < MOST_RUNS && used + bytes <= MOST_BYTES
+        };
+        if !self.0.contains_key(&id) && is_worth_forking(run) && has_room() {
+            self.0
+                .insert(id, Foresight { fork: run.run.fork(), questions: VecDeque::new(), bytes });
+        }
+        self.0.get_mut(&id)
+    }
+
     fn run_of(&self, ticket: TicketId) -> Option<RunId> {
         self.0.keys().copied().find(|id| self.tickets_of(*id).any(|own| own == ticket))
     }
 }
 
-fn is_worth_copying(run: &ActiveRun) -> bool {
+fn is_worth_forking(run: &ActiveRun) -> bool {
     run.flight.is_none()
-        && run.charge.bytes <= MOST_BYTES
         && run.step_seconds <= MOST_STEP_SECONDS
         && !run.is_out_of_time()
         && !run.has_used_slice()

@@ -200,6 +200,13 @@ impl Scoresheet {
         &mut self.scores
     }
 
+    /// Whether it has a job for a genome that another sheet still waits for. That takes the cache.
+    pub(super) fn repeats_open_job_of(&self, other: &Self) -> bool {
+        let is_open = |job| other.scores.statuses()[other.simulation(job)] == Status::Missing;
+        let mut open = other.fingerprints.iter().enumerate().filter(|(job, _)| is_open(*job));
+        open.any(|(_, genome)| self.fingerprints.contains(genome))
+    }
+
     /// The table as it would be complete if every job that is still missing failed.
     pub(super) fn at_worst(&self) -> ScoreTable {
         let mut scores = self.scores.clone();
