@@ -121,8 +121,15 @@ impl Generation {
         (row.best, row.worst, row.mean) = (best, worst, mean.clamp(low, high));
         // Huge scores are scaled down by a power of two, which is exact, so that squares stay finite.
         let scale = if high.abs().max(low.abs()) > 1e140 { libm::exp2(-600.0) } else { 1.0 };
-        let squares: f64 =
-            scored().map(|each| each * scale - row.mean * scale).map(|gap| gap * gap).sum();
+        let square = |each: f64| {
+            let gap = each * scale - row.mean * scale;
+            gap * gap
+        };
+        let squares: f64 = if count == fitness.len() {
+            fitness.iter().copied().map(square).sum()
+        } else {
+            scored().map(square).sum()
+        };
         row.spread = (squares / count as f64).sqrt() / scale;
         (row, Some(index))
     }

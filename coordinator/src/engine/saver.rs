@@ -78,7 +78,7 @@ impl Saver {
 
     /// Writes a progress that nothing depends on, so its failure has no consequence.
     pub(super) fn write_note(&mut self, progress: Progress) {
-        self.enqueue(vec![(progress.id, Change::Progress(progress))], true);
+        self.enqueue(vec![(progress.id, Change::Progress(progress.into()))], true);
     }
 
     /// Hands the next group to the store, if that is free.
@@ -92,8 +92,8 @@ impl Saver {
         for (experiment, change) in &changes {
             receipt.experiments.insert(*experiment);
             match change {
-                Change::Progress(progress) => receipt.progress.push(progress.clone()),
-                Change::Run { .. } => receipt.runs += 1,
+                Change::Progress(progress) => receipt.progress.push(Progress::clone(progress)),
+                Change::Run(_) => receipt.runs += 1,
                 _ => {}
             }
         }

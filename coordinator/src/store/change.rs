@@ -10,22 +10,14 @@ use super::json::to_json;
 use super::{FailureRecord, Individuals, Kept, PartialScores, RunKey, RunRecord, Witness};
 
 /// A change to one experiment.
-#[expect(clippy::large_enum_variant, reason = "the large one is also the commonest")]
 pub(crate) enum Change {
     Create {
         key: Option<String>,
         submitted: Submitted,
     },
-    Progress(Progress),
+    Progress(Box<Progress>),
     Plan(PlanText),
-    Run {
-        run: RunKey,
-        record: RunRecord,
-        population: Population,
-        solutions: Solutions,
-        /// Only those of its method's parts that have changed.
-        parts: Parts,
-    },
+    Run(Box<SavedRun>),
     /// None removes them.
     PartialScores {
         run: RunKey,
@@ -61,6 +53,16 @@ pub(crate) enum Change {
     Delete,
 }
 
+/// A run's checkpoint. It is boxed, since thousands of changes move from list to list.
+pub(crate) struct SavedRun {
+    pub(crate) run: RunKey,
+    pub(crate) record: RunRecord,
+    pub(crate) population: Population,
+    pub(crate) solutions: Solutions,
+    /// Only those of its method's parts that have changed.
+    pub(crate) parts: Parts,
+}
+
 /// A plan as JSON. A large one takes long to write out, so whoever made it does that beforehand,
 /// and holds up no other experiment's saving.
 pub(crate) struct PlanText {
@@ -93,9 +95,11 @@ impl Change {
     /// About how much memory a run's change holds.
     pub(crate) fn bytes(&self) -> usize {
         let held = match self {
-            Self::Run { population, solutions, parts, .. } => {
+            Self::Run(saved) => {
+                let SavedRun { population, solutions, parts, .. } = &**saved;
                 let solutions = solutions.genomes.len() + size_of_val(solutions.scores.values());
-                population_bytes(population)
+                size_of::<SavedRun>()
+                    + population_bytes(population)
                     + solutions
                     + parts.values().map(Vec::len).sum::<usize>()
             }

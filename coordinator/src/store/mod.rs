@@ -22,7 +22,7 @@ mod write;
 use std::path::{Path, PathBuf};
 
 pub(crate) use crate::dispatch::Witness;
-pub(crate) use change::{Change, PlanText, Submitted};
+pub(crate) use change::{Change, PlanText, SavedRun, Submitted};
 pub(crate) use folder::{make_private, warn_of_network};
 #[cfg(test)]
 pub(crate) use memory::MemoryStore;

@@ -9,7 +9,9 @@ use serde_bytes::Bytes;
 
 use super::format2::{Edit, Key, Kind, layout};
 use super::json::to_json;
-use super::{Change, FailureRecord, RunKey, StoreError, Submitted, connect, open, reserve};
+use super::{
+    Change, FailureRecord, RunKey, SavedRun, StoreError, Submitted, connect, open, reserve,
+};
 
 /// SQLite's own number of pages in the log at which it is folded into the store.
 const CHECKPOINT_PAGES: u64 = 1000;
@@ -131,7 +133,8 @@ fn apply(edit: &mut Edit<'_>, id: u64, change: &Change) -> Result<(), StoreError
             edit.replace(Key::new(Kind::Progress, id), &to_json(progress))
         }
         Change::Plan(plan) => edit.replace(Key::new(Kind::Plan, id), &plan.json),
-        Change::Run { run, record, population, solutions, parts } => {
+        Change::Run(saved) => {
+            let SavedRun { run, record, population, solutions, parts } = &**saved;
             edit.replace(of_run(Kind::Record, run), &layout::RunRecord::from(record))?;
             let (solutions, population) = (solutions.into(), population.into());
             let checkpoint = layout::Checkpoint { solutions, population };

@@ -80,7 +80,7 @@ impl<E: Effects> Reactor<E> {
         let progress = Progress { id, name, runs, created, ..Progress::default() };
         self.catalogue.add(key.clone(), progress.clone());
         let changes =
-            vec![(id, Change::Create { key, submitted }), (id, Change::Progress(progress))];
+            vec![(id, Change::Create { key, submitted }), (id, Change::Progress(progress.into()))];
         self.await_write(id, changes, AfterWrite::ShowAndLoad, Some(call));
         Ok(())
     }
@@ -139,7 +139,12 @@ impl<E: Effects> Reactor<E> {
 
     fn store_progress(&mut self, progress: Progress, call: CallId) {
         let id = progress.id;
-        self.await_write(id, vec![(id, Change::Progress(progress))], AfterWrite::Show, Some(call));
+        self.await_write(
+            id,
+            vec![(id, Change::Progress(progress.into()))],
+            AfterWrite::Show,
+            Some(call),
+        );
     }
 
     fn check_room(&self, id: u64) -> Result<(), Refusal> {

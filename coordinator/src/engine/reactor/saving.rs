@@ -73,7 +73,7 @@ impl<E: Effects> Reactor<E> {
         for ((id, changes), progress) in self.gather_runs(ids).into_iter().zip(self.measure(ids)) {
             if exact || !changes.is_empty() || self.saver.is_stale(id, self.now) {
                 self.saver.note_progress_saved(id, self.now);
-                let changes = changes.into_iter().chain([Change::Progress(progress)]);
+                let changes = changes.into_iter().chain([Change::Progress(progress.into())]);
                 group.extend(changes.map(|change| (id, change)));
             }
         }

@@ -28,7 +28,7 @@ impl<E: Effects> Reactor<E> {
         // A lane that is still open awaits an audit.
         if is_free && self.ledger.is_pass_over(id) && self.admission.needs(id).next().is_none() {
             let (mut changes, progress) = self.gather_and_deactivate(id);
-            changes.push((id, Change::Progress(progress)));
+            changes.push((id, Change::Progress(progress.into())));
             self.await_write(id, changes, AfterWrite::ShowAndLoad, None);
         }
     }

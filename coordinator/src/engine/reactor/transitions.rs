@@ -75,7 +75,7 @@ impl<E: Effects> Reactor<E> {
         };
         let waiting =
             Progress { state: State::Waiting, message: String::new(), runs: plan.runs, ..progress };
-        changes.extend([(id, Change::Plan(plan)), (id, Change::Progress(waiting))]);
+        changes.extend([(id, Change::Plan(plan)), (id, Change::Progress(waiting.into()))]);
         self.await_write(id, changes, AfterWrite::ShowAndLoad, call);
     }
 
@@ -94,7 +94,7 @@ impl<E: Effects> Reactor<E> {
     /// Saves an active experiment in a state that is not active, and only then says so.
     pub(super) fn close(&mut self, id: u64, state: State, message: String, call: Option<CallId>) {
         let (mut changes, progress) = self.gather_and_deactivate(id);
-        changes.push((id, Change::Progress(Progress { state, message, ..progress })));
+        changes.push((id, Change::Progress(Progress { state, message, ..progress }.into())));
         self.await_write(id, changes, AfterWrite::Show, call);
     }
 

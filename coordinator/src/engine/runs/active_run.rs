@@ -19,8 +19,8 @@ use crate::engine::built_problem::BuiltProblem;
 use crate::engine::fleet::Trip;
 use crate::engine::time_limit::Allowance;
 use crate::store::{
-    Change, FailureRecord, Overrun, PartialScores, Reader, RunKey, RunRecord, StoreError, Timing,
-    Witness,
+    Change, FailureRecord, Overrun, PartialScores, Reader, RunKey, RunRecord, SavedRun, StoreError,
+    Timing, Witness,
 };
 
 /// A first guess at how long a step takes, for each byte of the run's charge.
@@ -370,7 +370,13 @@ impl ActiveRun {
         let record =
             RunRecord { state, stopped_by, overrun, message, retest_failure, tally, timing };
         let (run, solutions) = (self.key, self.run.solutions());
-        changes.push(Change::Run { run, record: record.clone(), population, solutions, parts });
+        changes.push(Change::Run(Box::new(SavedRun {
+            run,
+            record: record.clone(),
+            population,
+            solutions,
+            parts,
+        })));
         self.journal.drain(self.key, generations, has_failed_generation, changes);
         if std::mem::take(&mut self.has_stored_scores) {
             changes.push(Change::PartialScores { run: self.key, scores: None });

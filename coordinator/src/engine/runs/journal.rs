@@ -17,6 +17,9 @@ const STUDIED_INDIVIDUALS: usize = 32;
 const STUDIED_BYTES: usize = 16 << 10;
 /// It also has every generation within this many evaluations, since some methods ask for one at a time.
 const STUDIED_EVALUATIONS: u64 = 1000;
+/// A run that makes this many rows between two saves is quick, and gets room for the second number.
+const FIRST_ROWS: usize = 8;
+const LATER_ROWS: usize = 128;
 
 #[derive(Default)]
 pub(super) struct Journal {
@@ -50,6 +53,9 @@ impl Journal {
     }
 
     pub(super) fn note_row(&mut self, row: Generation) {
+        if self.history.len() == FIRST_ROWS {
+            self.history.reserve_exact(LATER_ROWS - FIRST_ROWS);
+        }
         self.history.push(row);
     }
 

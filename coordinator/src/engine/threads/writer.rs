@@ -2,15 +2,17 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc;
 
 use super::Input;
 use crate::engine::effects::Event;
 use crate::store::{Change, StoreError, Writer};
+
+const LULL: Duration = Duration::from_millis(1);
 
 type Group = Vec<(u64, Change)>;
 
@@ -27,13 +29,12 @@ impl WriterThread {
         limit.map_or(Ok(()), |bytes| writer.limit(bytes))?;
         let (groups, inbox) = sync_channel::<Group>(1);
         let write = move || {
-            for group in inbox {
+            while let Some(group) = next_group(&inbox, &mut writer) {
                 let started = Instant::now();
                 // The engine waits for an answer, so even a panic must give one.
                 let result = catch_unwind(AssertUnwindSafe(|| writer.commit(group)));
                 let result = result.unwrap_or(Err(StoreError::Stopped)).map(|()| started.elapsed());
                 let _ = inputs.blocking_send(Input::Event(Event::Written(result)));
-                writer.fold_log();
             }
         };
         let thread = std::thread::Builder::new().name("store".to_owned()).spawn(write);
@@ -45,6 +46,14 @@ impl WriterThread {
         let (groups, _) = self.0.as_ref().expect("it has not been dropped");
         groups.try_send(changes).expect("the store is given one group at a time");
     }
+}
+
+/// Folds the log only in a lull, since an experiment's last group follows close on the one before.
+fn next_group(inbox: &Receiver<Group>, writer: &mut Writer) -> Option<Group> {
+    inbox.recv_timeout(LULL).ok().or_else(|| {
+        writer.fold_log();
+        inbox.recv().ok()
+    })
 }
 
 impl Drop for WriterThread {

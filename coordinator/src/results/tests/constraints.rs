@@ -66,7 +66,13 @@ fn solutions_start_with_the_champions_retest_and_say_that_the_rest_had_none() {
     rows.iter().for_each(|values| scores.push(Row { status: Status::Scored, values }));
     let solutions = Solutions { genomes: vec![0x00, 0x50], scores, generations: vec![3, 2] };
     let (run, (population, parts)) = (RunKey { variant: 0, seed: 2 }, Default::default());
-    store.commit([Change::Run { run, record, population, solutions, parts }]);
+    store.commit([Change::Run(Box::new(crate::store::SavedRun {
+        run,
+        record,
+        population,
+        solutions,
+        parts,
+    }))]);
     let expected = "\
 variant,seed,rank,generation,genome,fitness,retested,unscored_samples,feasible,violation,heat,load,mass
 0,2,1,3,0b0000,7.0,true,0,false,0.25,0.25,0.0,2.0

@@ -69,7 +69,13 @@ impl Store {
     fn put(&mut self, variant: u32, records: impl IntoIterator<Item = RunRecord>) {
         self.commit((1..).zip(records).map(|(seed, record)| {
             let (population, solutions, parts) = Default::default();
-            Change::Run { run: RunKey { variant, seed }, record, population, solutions, parts }
+            Change::Run(Box::new(crate::store::SavedRun {
+                run: RunKey { variant, seed },
+                record,
+                population,
+                solutions,
+                parts,
+            }))
         }));
     }
 

@@ -13,7 +13,13 @@ const OTHER_RUN: RunKey = RunKey { variant: 0, seed: 1 };
 
 pub(super) fn run(record: RunRecord, population: Population) -> Change {
     let parts = Parts::from([(4, vec![1, 2])]);
-    Change::Run { run: RUN, record, population, solutions: solutions(), parts }
+    Change::Run(Box::new(crate::store::SavedRun {
+        run: RUN,
+        record,
+        population,
+        solutions: solutions(),
+        parts,
+    }))
 }
 
 fn solutions() -> Solutions {

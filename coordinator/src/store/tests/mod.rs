@@ -20,7 +20,7 @@ fn create(id: u64) -> Vec<(u64, Change)> {
     let progress = Progress { id, ..Progress::default() };
     let key = Some(format!("key {id}"));
     let submitted = Submitted::new(source, &plan);
-    vec![(id, Change::Create { key, submitted }), (id, Change::Progress(progress))]
+    vec![(id, Change::Create { key, submitted }), (id, Change::Progress(progress.into()))]
 }
 
 fn lineage(id: u64, generation: u64, bytes: usize) -> (u64, Change) {

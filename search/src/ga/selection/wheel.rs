@@ -20,10 +20,12 @@ impl Wheel {
     pub(super) fn set(&mut self, weights: impl Iterator<Item = f64>) {
         let mut total = 0.0;
         self.ends.clear();
-        self.ends.extend(weights.map(|weight| {
-            total += weight;
-            total
-        }));
+        // In a loop of their own, several weights are worked out at once.
+        self.ends.extend(weights);
+        for end in &mut self.ends {
+            total += *end;
+            *end = total;
+        }
         self.total = total;
     }
 
@@ -72,24 +74,30 @@ impl Wheel {
 
     /// Counts the sectors before each point, which vector instructions do for many points at once.
     fn spin_small(&self, generator: &mut Generator, chosen: &mut [u32]) {
-        const AT_ONCE: usize = 8;
-        let (total, last, mut own) = (self.total, self.total.next_down(), generator.clone());
-        vectorise(
-            #[inline(always)]
-            || {
-                for group in chosen.chunks_mut(AT_ONCE) {
-                    let (mut points, mut passed) = ([0.0; AT_ONCE], [0_u64; AT_ONCE]);
-                    points[..group.len()].fill_with(|| (own.unit() * total).min(last));
-                    for end in &self.ends {
+        const AT_ONCE: usize = 24;
+        /// A whole number that is added to this shows in the sum's lowest bits.
+        const WHOLE: f64 = (1_u64 << 52) as f64;
+        let (total, last, ends) = (self.total, self.total.next_down(), &self.ends[..]);
+        for group in chosen.chunks_mut(AT_ONCE) {
+            let (mut words, mut own) = ([0; AT_ONCE], generator.clone());
+            words[..group.len()].fill_with(|| own.word());
+            *generator = own;
+            vectorise(
+                #[inline(always)]
+                || {
+                    let points = words.map(|word| (Generator::unit_of(word) * total).min(last));
+                    // With integers, the compiler would work along the sectors, which is slower.
+                    let mut passed = [WHOLE; AT_ONCE];
+                    for end in ends {
                         for (count, point) in passed.iter_mut().zip(points) {
-                            *count += u64::from(*end <= point);
+                            *count += if *end <= point { 1.0 } else { 0.0 };
                         }
                     }
-                    group.iter_mut().zip(passed).for_each(|(one, count)| *one = count as u32);
-                }
-            },
-        );
-        *generator = own;
+                    let passed = passed.map(|count| count.to_bits() as u32);
+                    group.copy_from_slice(&passed[..group.len()]);
+                },
+            );
+        }
     }
 }
 
@@ -99,8 +107,11 @@ impl Wheel {
 pub(super) fn share_of_largest(merits: &[f64]) -> Option<impl Fn(f64) -> f64 + use<>> {
     let (mut floor, mut top) = (0.0, FAILURE);
     for &merit in merits {
-        floor = if merit < floor && merit != FAILURE { merit } else { floor };
+        floor = if merit < floor { merit } else { floor };
         top = if merit > top { merit } else { top };
+    }
+    if floor == FAILURE {
+        floor = merits.iter().copied().filter(|merit| *merit != FAILURE).fold(0.0, f64::min);
     }
     // Halves cannot overflow when subtracted, and shares of the range cannot when added.
     let range = top / 2.0 - floor / 2.0;
