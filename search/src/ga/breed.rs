@@ -1,7 +1,7 @@
 //! From one scored generation to the next: elites, selection, pairing, crossover, mutation, repair.
 
-use evoherd_shared::algorithm::Pairing;
-use evoherd_shared::genome::specialise;
+use evoherd_shared::algorithm::{Crossover, Pairing};
+use evoherd_shared::genome::{Space, specialise};
 use evoherd_shared::random::Generator;
 
 use super::selection::Selector;
@@ -75,14 +75,33 @@ impl Breeder {
     ) {
         let setup = &*operators.setup;
         let (algorithm, space, stride) = (&setup.algorithm, setup.space(), setup.stride);
-        let pairs = brood.genomes[first * stride..].chunks_exact_mut(2 * stride);
-        for (pair, [one, other]) in pairs.zip(brood.descent[first..].as_chunks_mut().0) {
-            if generator.chance(algorithm.crossover_rate) {
-                let (a, b) = pair.split_at_mut(stride);
-                crossover::cross(algorithm.crossover, &operators.mask, space, a, b, generator);
-                let [mother, father] = [one.pair[0], other.pair[0]];
-                *one = Descent::new(Origin::Crossover, [mother, father]);
-                *other = Descent::new(Origin::Crossover, [father, mother]);
+        let (genomes, descent) =
+            (&mut brood.genomes[first * stride..], &mut brood.descent[first..]);
+        let rate = algorithm.crossover_rate;
+        match (algorithm.crossover, space) {
+            (Crossover::OnePoint, &Space::Bits { length: length @ 2..=64 }) => specialise(
+                stride,
+                #[inline(always)]
+                |stride| {
+                    crossover::cut_short_pairs(
+                        (genomes, descent),
+                        (stride, length),
+                        rate,
+                        generator,
+                    )
+                },
+            ),
+            (kind, _) => {
+                let pairs = genomes.chunks_exact_mut(2 * stride);
+                for (pair, [one, other]) in pairs.zip(descent.as_chunks_mut().0) {
+                    if generator.chance(rate) {
+                        let (a, b) = pair.split_at_mut(stride);
+                        crossover::cross(kind, &operators.mask, space, a, b, generator);
+                        let [mother, father] = [one.pair[0], other.pair[0]];
+                        *one = Descent::new(Origin::Crossover, [mother, father]);
+                        *other = Descent::new(Origin::Crossover, [father, mother]);
+                    }
+                }
             }
         }
         let (count, elites) = (self.parents.len(), algorithm.elites as usize);

@@ -1,13 +1,46 @@
 //! One-point and two-point crossover. A cut lies strictly inside the genome.
 
+use std::hint::select_unpredictable;
+
 use evoherd_shared::genome::{GENE_BYTES, Space};
 use evoherd_shared::random::Generator;
+
+use crate::{Descent, Origin};
 
 #[inline(always)]
 pub(super) fn one(space: &Space, a: &mut [u8], b: &mut [u8], generator: &mut Generator) {
     if space.length() > 1 {
         exchange_from(space, a, b, 1 + generator.below(space.length() - 1));
     }
+}
+
+/// Crosses neighbouring copies at one point with a chance of `rate`, where each has 2 to 64 bits.
+///
+/// It gives what [`one`] would, but without a branch: beside so little work, each chance that the
+/// processor guessed wrongly would cost more than a crossing.
+#[inline(always)]
+pub(in crate::ga) fn cut_short_pairs(
+    (genomes, descent): (&mut [u8], &mut [Descent]),
+    (stride, length): (usize, usize),
+    rate: f64,
+    generator: &mut Generator,
+) {
+    let mut own = generator.clone();
+    for (pair, [one, other]) in genomes.chunks_exact_mut(2 * stride).zip(descent.as_chunks_mut().0)
+    {
+        let is_crossed = own.chance(rate);
+        let mut after_cut = own.clone();
+        let cut = 1 + after_cut.below(length - 1);
+        own = select_unpredictable(is_crossed, after_cut, own);
+        let masks = select_unpredictable(is_crossed, u64::MAX >> cut, 0).to_be_bytes();
+        let (a, b) = pair.split_at_mut(stride);
+        a.iter_mut().zip(b).zip(masks).for_each(|((a, b), mask)| super::exchange(a, b, mask));
+        let origin = select_unpredictable(is_crossed, Origin::Crossover, Origin::Copy);
+        let [mother, father] = [one.pair[0], other.pair[0]];
+        *one = Descent::new(origin, [mother, select_unpredictable(is_crossed, father, mother)]);
+        *other = Descent::new(origin, [father, select_unpredictable(is_crossed, mother, father)]);
+    }
+    *generator = own;
 }
 
 pub(super) fn two(space: &Space, a: &mut [u8], b: &mut [u8], generator: &mut Generator) {
@@ -67,6 +100,31 @@ mod tests {
     #[test]
     fn one_point_makes_every_inner_cut_and_no_other() {
         assert_eq!(first_children(one, 11), (1..11).map(|cut| u16::MAX << (16 - cut)).collect());
+    }
+
+    #[test]
+    fn short_pairs_are_cut_as_any_others_are() {
+        for length in 2..=64_usize {
+            let (stride, mut generator) = (length.div_ceil(8), Generator::new(length as u64));
+            let mut genomes = vec![0; 21 * stride];
+            generator.fill(&mut genomes);
+            let mut descent = Vec::from_iter((0..21).map(|at| Descent::new(Origin::Copy, [at; 2])));
+            let (mut expected, mut plain) = (genomes.clone(), generator.clone());
+            cut_short_pairs((&mut genomes, &mut descent), (stride, length), 0.7, &mut generator);
+            for (pair, at) in expected.chunks_exact_mut(2 * stride).zip((0..).step_by(2)) {
+                let parents = [at as u32, at as u32 + 1];
+                let count = if plain.chance(0.7) {
+                    let (a, b) = pair.split_at_mut(stride);
+                    one(&Space::Bits { length }, a, b, &mut plain);
+                    2
+                } else {
+                    1
+                };
+                assert_eq!(descent[at].parents(), &parents[..count]);
+                assert_eq!(descent[at + 1].parents(), &[parents[1], parents[0]][..count]);
+            }
+            assert_eq!((genomes, generator.word()), (expected, plain.word()));
+        }
     }
 
     #[test]

@@ -8,6 +8,7 @@ const DENSE: f64 = 1.0 / 128.0;
 const UNSURE: u16 = u16::MAX;
 /// Far more than the error of a logarithm.
 const MARGIN: f64 = 1e-6;
+const RELATIVE_MARGIN: f64 = 1e-12;
 
 /// A geometric distribution.
 pub(in crate::ga) struct Gaps {
@@ -40,11 +41,21 @@ impl Gaps {
         let word = generator.word();
         match self.buckets.get((word >> (64 - BUCKET_BITS)) as usize) {
             Some(&gap) if gap != UNSURE => gap.into(),
-            _ => self.at(Generator::unit_of(word)) as u32,
+            _ => self.gap_at(Generator::unit_of(word)),
         }
     }
 
+    /// The platform's logarithm is quicker, but its last bits may differ. So it is trusted only
+    /// where those cannot matter.
     #[inline(never)]
+    fn gap_at(&self, unit: f64) -> u32 {
+        let about = (1.0 - unit).ln() * self.scale;
+        match ((about * (1.0 - RELATIVE_MARGIN)) as u32, (about * (1.0 + RELATIVE_MARGIN)) as u32) {
+            (least, most) if least == most => least,
+            _ => self.at(unit) as u32,
+        }
+    }
+
     fn at(&self, unit: f64) -> f64 {
         libm::log(1.0 - unit) * self.scale
     }
@@ -53,6 +64,19 @@ impl Gaps {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_quick_logarithm_gives_the_same_gaps_even_at_their_edges() {
+        for rate in [1e-9, 1e-3, 1.0 / 30.0, 0.5, 1.0] {
+            let (gaps, mut generator) = (Gaps::new(rate).unwrap(), Generator::new(1));
+            let edges = (0..500).map(|gap| -libm::expm1(f64::from(gap) / gaps.scale));
+            let near = edges.flat_map(|edge| [edge.next_down(), edge, edge.next_up()]);
+            let units = near.chain((0..10_000).map(|_| generator.unit()));
+            for unit in units.filter(|unit| (0.0..1.0).contains(unit)) {
+                assert_eq!(gaps.gap_at(unit), gaps.at(unit) as u32, "{rate} {unit}");
+            }
+        }
+    }
 
     #[test]
     fn buckets_give_the_gaps_of_the_logarithm() {
