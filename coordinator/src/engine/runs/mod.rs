@@ -193,7 +193,7 @@ impl Runs {
 
     /// Takes out a part of the ready runs, so that the others can be on the wire meanwhile.
     pub(super) fn take_turn(&mut self) -> Turn {
-        let room = (self.bytes / 4).clamp(TURN_BYTES / 8, TURN_BYTES);
+        let room = (self.bytes / 3).clamp(TURN_BYTES / 8, TURN_BYTES);
         let mut turn = Turn::default();
         while turn.bytes < room
             && turn.expected_seconds < TURN_SECONDS

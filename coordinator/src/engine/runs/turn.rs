@@ -6,7 +6,7 @@ use super::{ActiveRun, RunId, TURN_SECONDS};
 
 /// Breeding an individual in less time than this, and this for each byte of its genome, is less work
 /// than sending it and scoring it as cheaply as can be.
-const TRAFFIC_SECONDS: (f64, f64) = (22e-9, 0.9e-9);
+const TRAFFIC_SECONDS: (f64, f64) = (10e-9, 1e-9);
 
 /// A turn owns its runs, and they share nothing, so they may step on any thread.
 #[derive(Default)]
