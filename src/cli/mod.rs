@@ -26,6 +26,7 @@ use crate::worker::cores;
 
 /// The runtime's threads only move messages: simulations, breeding and the store have their own.
 const MOST_RUNTIME_THREADS: u32 = 4;
+const MANY_WORKERS: u32 = 100;
 
 /// Evolutionary search whose fitness comes from a simulation, on one machine or a cluster.
 #[derive(Parser)]
@@ -80,7 +81,7 @@ fn execute(Arguments { command, config, log_format, parent }: Arguments) -> Resu
     flags["log_format"] = evoherd_shared::settings::write(&log_format);
     let settings = Settings::load(config, &flags)?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(cores().div_ceil(2).min(MOST_RUNTIME_THREADS) as usize)
+        .worker_threads(runtime_threads(&settings))
         .enable_all()
         .build()
         .map_err(|error| Error::Failed(format!("cannot start the runtime: {error}")))?;
@@ -94,4 +95,11 @@ fn execute(Arguments { command, config, log_format, parent }: Arguments) -> Resu
     runtime.shutdown_background();
     parent.clean_up();
     exit
+}
+
+/// Half the cores are left to other work, unless both ends of many connections are in this process.
+fn runtime_threads(settings: &Settings) -> usize {
+    let has_many_workers = settings.workers.is_some_and(|workers| workers >= MANY_WORKERS);
+    let threads = if has_many_workers { cores() } else { cores().div_ceil(2) };
+    threads.min(MOST_RUNTIME_THREADS) as usize
 }
