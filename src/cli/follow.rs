@@ -121,7 +121,7 @@ pub(super) async fn wait(
     let following = place.ask_about(experiment, Need::Read, async |client, id| {
         watched.set(ExperimentRef::Id(id));
         let progress = watch(context, client, id, remarks).await?;
-        printer.print(client, place, &progress, &[]).await?;
+        printer.print(client, place, &progress, (&[], remarks)).await?;
         Ok(progress)
     });
     match context.interrupt.catch(TIME_TO_STOP).run_until_cancelled(following).await {
@@ -179,7 +179,7 @@ async fn embed(
         match interrupt.run_until_cancelled(watch(context, client, *id, &remarks)).await {
             Some(last) => {
                 let last = last?;
-                Printer::new(flags.json).print(client, place, &last, &[]).await?;
+                Printer::new(flags.json).print(client, place, &last, (&[], &remarks)).await?;
                 start.note_if_in_vain(client, &progress).await?;
                 Ok((conclude(&last, &resume), None))
             }
@@ -294,7 +294,7 @@ impl Printer {
         client: &Client,
         place: &Place<'_>,
         progress: &Progress,
-        causes: &[String],
+        (causes, remarks): (&[String], &Remarks),
     ) -> Result<(), Error> {
         let id = progress.id;
         match &self.json {
@@ -307,8 +307,7 @@ impl Printer {
             None => {
                 let export = place.command("export", id);
                 let mut outcome: Outcome = client.outcome(id).await?;
-                // Tips are said on stderr, so a note that is also a tip would appear twice.
-                outcome.notes.retain(|note| !progress.tips.contains(note));
+                outcome.notes.retain(|note| !remarks.has_printed_tip(note));
                 output::lines(show::outcome::describe(&outcome, causes, &export)).map(drop)
             }
         }

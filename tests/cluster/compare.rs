@@ -50,6 +50,19 @@ fn a_label_has_the_settings_in_which_the_experiments_differ() {
 }
 
 #[test]
+fn what_a_sweep_implies_does_not_crowd_the_real_difference_out_of_a_label() {
+    let sandbox = Sandbox::new();
+    let sweep = "[problem]\nkind = 'onemax'\n[sweep]\nalgorithm.profile = ['published', 'tuned']";
+    sandbox.write("sweep.toml", sweep);
+    for generations in [1, 2] {
+        sandbox.run(&format!("run sweep.toml --set stop.generations={generations}")).expect(0);
+    }
+    let label = &sandbox.json("compare 1 2")["summary"][3]["variant"];
+    let keys = Vec::from_iter(label.as_object().unwrap().keys());
+    assert_eq!(keys, ["experiment", "name", "algorithm.profile", "stop.generations"]);
+}
+
+#[test]
 fn only_common_seeds_are_paired_and_other_budgets_get_a_warning() {
     let sandbox = Sandbox::new();
     sandbox.run("run onemax --seeds 4 --set stop.generations=2").expect(0);

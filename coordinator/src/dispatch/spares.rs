@@ -4,6 +4,7 @@
 //! shows that a worker is well as a witness does. It goes out only in place of one, so a wrong guess
 //! wastes little more than the witness would have.
 
+use super::evidence::Evidence;
 use super::health::Health;
 use super::{Dispatcher, Job, LaneId, Ticket, TicketId, Time, WorkerId};
 
@@ -60,7 +61,9 @@ impl Dispatcher {
 
 impl Health {
     /// Whether it is probably well, so that real work will show as much.
-    pub(super) fn suits_spare(&self) -> bool {
-        self.sickness.is_none() && !self.has_long_streak() && self.spares_in_vain < SPARES_IN_VAIN
+    pub(super) fn suits_spare(&self, evidence: &Evidence) -> bool {
+        // Where machines do fail, a witness must go out before a brief outage can pass unseen.
+        let most = if evidence.is_unreliable { 1 } else { SPARES_IN_VAIN };
+        self.sickness.is_none() && !self.has_long_streak() && self.spares_in_vain < most
     }
 }

@@ -91,7 +91,8 @@ impl Dispatcher {
         }
         let has_spares = !lane.spares.is_empty();
         for (worker, purpose) in chosen {
-            let suits_spare = self.lane(id).healths.entry(worker).suits_spare();
+            let Lane { healths, evidence, .. } = self.lane(id);
+            let suits_spare = healths.entry(worker).suits_spare(evidence);
             if has_spares && suits_spare && purpose == Purpose::Check {
                 self.check_with_spare(worker, id, now);
             } else {

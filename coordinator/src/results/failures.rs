@@ -18,6 +18,12 @@ pub struct FailureGroup {
     pub message: String,
 }
 
+impl FailureGroup {
+    pub fn has_cause_of(&self, message: &str) -> bool {
+        essence(&self.message).eq(essence(message))
+    }
+}
+
 impl Results {
     /// The first failures of one run, or else of all, with the most frequent cause first.
     pub fn failure_groups(&self, run: Option<RunId>) -> Result<Vec<FailureGroup>, ResultsError> {

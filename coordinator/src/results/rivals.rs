@@ -2,6 +2,7 @@
 //!
 //! Only one is open at a time, since readers that each held some memory could wait for each other.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -133,34 +134,42 @@ fn label_differences(variants: &mut [Variant]) {
     }
 }
 
-/// The keys in which some tables of settings differ.
+/// The keys for which some experiments have other values than others.
 #[derive(Default)]
 struct Differences {
-    /// The first table, after its experiment.
-    first: Option<(Value, Value)>,
-    keys: BTreeSet<String>,
-    spans_experiments: bool,
+    /// For each experiment, all the values that its variants have for each key, as JSON.
+    values: BTreeMap<String, BTreeMap<String, BTreeSet<String>>>,
+    keys: OnceCell<BTreeSet<String>>,
 }
 
 impl Differences {
     fn note(&mut self, experiment: &Value, table: Value) {
-        let (first_experiment, first) =
-            &*self.first.get_or_insert_with(|| (experiment.clone(), table.clone()));
-        self.spans_experiments |= first_experiment != experiment;
-        let keys = [first, &table].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
-        self.keys.extend(keys.filter(|key| first[*key] != table[*key]).cloned());
+        let own = self.values.entry(experiment.to_string()).or_default();
+        for (key, value) in table.as_object().into_iter().flatten().filter(is_brief) {
+            own.entry(key.clone()).or_default().insert(value.to_string());
+        }
     }
 
-    /// A table's values for those keys, by dotted key. A list of genomes is too long for a label.
+    /// A table's values for those keys, by dotted key. All tables must have been noted.
     fn select(&self, name: &str, table: Value) -> Vec<(String, Value)> {
-        let entries = table.as_object().filter(|_| self.spans_experiments).into_iter().flatten();
+        let keys = self.keys.get_or_init(|| {
+            let differs = |key: &&String| {
+                let mut each = self.values.values().map(|own| own.get(*key));
+                each.next().is_some_and(|first| each.any(|other| other != first))
+            };
+            self.values.values().flat_map(BTreeMap::keys).filter(differs).cloned().collect()
+        });
+        let entries = table.as_object().into_iter().flatten().filter(is_brief);
         entries
-            .filter(|(key, value)| {
-                self.keys.contains(*key) && !value.is_null() && !value.is_array()
-            })
+            .filter(|(key, _)| keys.contains(*key))
             .map(|(key, value)| (format!("{name}.{key}"), value.clone()))
             .collect()
     }
+}
+
+/// A list of genomes is too long for a label.
+fn is_brief((_, value): &(&String, &Value)) -> bool {
+    !value.is_null() && !value.is_array()
 }
 
 /// What should be equal for a fair comparison.

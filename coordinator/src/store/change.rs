@@ -103,7 +103,10 @@ impl Change {
                     + solutions
                     + parts.values().map(Vec::len).sum::<usize>()
             }
-            Self::History { rows, .. } => rows.len() * rows.last().map_or(0, Generation::bytes),
+            Self::History { rows, .. } => {
+                let reserved = (rows.capacity() - rows.len()) * size_of::<Generation>();
+                rows.len() * rows.last().map_or(0, Generation::bytes) + reserved
+            }
             Self::Individuals { generations, .. } => {
                 generations.iter().map(Individuals::bytes).sum()
             }

@@ -10,10 +10,10 @@ use crate::text;
 
 const MOST_CAUSES: usize = 10;
 
-/// The failed evaluations of all runs, and then the failed tries that have other messages.
+/// The failed evaluations of all runs, and then the failed tries that have other causes.
 pub(crate) fn of_experiment(results: &Results, has_links: bool) -> Result<Markup, ResultsError> {
     let (progress, groups) = (results.progress(), results.failure_groups(None)?);
-    let is_shown = |cause: &str| groups.iter().take(MOST_CAUSES).any(|own| own.message == cause);
+    let is_shown = |cause: &str| groups.iter().take(MOST_CAUSES).any(|own| own.has_cause_of(cause));
     let others = Vec::from_iter(progress.failure_causes.iter().filter(|cause| !is_shown(cause)));
     Ok(html! { (evaluations(results, &groups, progress.failures, has_links)) (tries(&others)) })
 }

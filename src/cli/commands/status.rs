@@ -25,9 +25,9 @@ impl Status {
         let printer = Printer::new(self.json);
         let print = async |client: &Client, id| {
             let progress = client.progress(ExperimentRef::Id(id)).await?;
-            printer.print(client, &place, &progress, &progress.failure_causes).await?;
-            Remarks::default().say_tips(&progress.tips);
-            Ok(())
+            let remarks = Remarks::default();
+            remarks.say_tips(&progress.tips);
+            printer.print(client, &place, &progress, (&progress.failure_causes, &remarks)).await
         };
         place.ask_about(self.subject.experiment, Need::Read, print).await.map(|()| Exit::Done)
     }

@@ -1,6 +1,6 @@
 //! Warnings, tips and the causes of failed tries, said on stderr as they arise.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use evoherd_shared::status::Progress;
@@ -14,7 +14,8 @@ const MOST_SAID: usize = 1000;
 /// Says each text once, however often it is given.
 #[derive(Default)]
 pub(in crate::cli) struct Remarks {
-    said: Mutex<HashSet<String>>,
+    /// Whether each text was printed, or only skipped.
+    said: Mutex<HashMap<String, bool>>,
 }
 
 impl Remarks {
@@ -41,17 +42,22 @@ impl Remarks {
     pub(in crate::cli) fn skip_earlier(&self, progress: &Progress) {
         let causes = progress.failure_causes.iter().map(|cause| failed_try(cause));
         let tips = progress.tips.iter().map(|text| tip(text));
-        self.said().extend(causes.chain(tips).take(MOST_SAID));
+        self.said().extend(causes.chain(tips).take(MOST_SAID).map(|text| (text, false)));
     }
 
-    fn said(&self) -> MutexGuard<'_, HashSet<String>> {
+    pub(in crate::cli) fn has_printed_tip(&self, text: &str) -> bool {
+        self.said().get(&tip(text)) == Some(&true)
+    }
+
+    fn said(&self) -> MutexGuard<'_, HashMap<String, bool>> {
         self.said.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn say_each(&self, texts: impl Iterator<Item = String>) {
         let mut said = self.said();
         for text in texts {
-            if said.len() < MOST_SAID && said.insert(text.clone()) {
+            if said.len() < MOST_SAID && !said.contains_key(&text) {
+                said.insert(text.clone(), true);
                 note(text);
             }
         }

@@ -213,7 +213,8 @@ impl ActiveRun {
         step.generations += 1;
         step.evaluations += self.run.last_told().scores.len() as u64;
         step.failures += u64::from(row.failures);
-        step.journal_bytes += row.bytes() + self.journal.note_individuals(&self.run);
+        step.journal_bytes +=
+            self.journal.bytes_for(row) + self.journal.note_individuals(&self.run);
     }
 
     pub(in crate::engine) fn start_clock(&mut self, clock: f64, is_up: bool) {

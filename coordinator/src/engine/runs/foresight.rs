@@ -18,7 +18,8 @@ use crate::engine::fleet::Asker;
 /// Admission does not count the forks, so they have bounds of their own.
 const MOST_RUNS: usize = 64;
 const MOST_BYTES: usize = 128 << 20;
-/// A fork breeds on the engine's thread, so a run with longer steps has none.
+/// A fork is made and breeds on the engine's thread, so a larger run or one with longer steps has none.
+const MOST_BYTES_OF_RUN: usize = 8 << 20;
 const MOST_STEP_SECONDS: f64 = 0.02;
 /// A run looks at most this many generations ahead.
 const MOST_GENERATIONS: usize = 6;
@@ -96,10 +97,11 @@ struct NewQuestion {
 
 impl Foresight {
     /// Tells the fork that all that is still missing has failed. If that leads nowhere, the fork goes.
+    /// With the cache comes a buffer, which is left with the new question's genomes.
     fn add_question(
         &mut self,
         run: &ActiveRun,
-        cache: (&mut Cache, &mut ByHash<u32>),
+        (cache, genomes): (&mut Cache, &mut ByHash<u32>),
     ) -> Option<NewQuestion> {
         let mut earlier = once(&run.sheet).chain(self.questions.iter().map(|each| &each.sheet));
         let mut scores = earlier.clone().last()?.at_worst();
@@ -110,12 +112,12 @@ impl Foresight {
             return None;
         }
         let (question, mut sheet) = (fork.question(), Scoresheet::new(run.sheet.columns));
-        let cache = fork.recipe().setup.algorithm.cache.then_some(cache);
+        let cache = fork.recipe().setup.algorithm.cache.then_some((cache, &mut *genomes));
         // The fork may have counted failures that the run will not, so the run's count decides.
         let lists_failures = run.run.checkpoint().tally.failures < FAILURES_KEPT as u64;
         let cache_hits = sheet.begin(&question, None, cache, lists_failures);
-        // Once such a genome is settled, the cache will answer for it.
-        if earlier.any(|other| sheet.repeats_open_job_of(other)) {
+        // A genome that is still in doubt would be tried twice over, where the cache will soon answer.
+        if earlier.any(|other| other.awaits_any(genomes)) {
             return None;
         }
         let (id, genomes, ticket) =
@@ -168,8 +170,8 @@ impl Foresights {
     }
 
     fn get_or_start(&mut self, id: RunId, run: &ActiveRun) -> Option<&mut Foresight> {
-        // The fork and its questions each take at most about what the run does.
-        let bytes = 2 * run.charge.bytes;
+        // The fork takes what the run does, and each of its questions about half of that.
+        let bytes = (1 + MOST_GENERATIONS / 2) * run.charge.bytes;
         let has_room = || {
             let used: usize = self.0.values().map(|each| each.bytes).sum();
             self.0.len() < MOST_RUNS && used + bytes <= MOST_BYTES
@@ -188,6 +190,7 @@ impl Foresights {
 
 fn is_worth_forking(run: &ActiveRun) -> bool {
     run.flight.is_none()
+        && run.charge.bytes <= MOST_BYTES_OF_RUN
         && run.step_seconds <= MOST_STEP_SECONDS
         && !run.is_out_of_time()
         && !run.has_used_slice()

@@ -52,6 +52,16 @@ impl Journal {
         }
     }
 
+    /// The memory that its next row will add. Room that is reserved counts when it is, and only then.
+    #[inline]
+    pub(super) fn bytes_for(&self, row: &Generation) -> usize {
+        let places = match self.history.len() {
+            FIRST_ROWS => LATER_ROWS - FIRST_ROWS,
+            rows => usize::from(!(FIRST_ROWS..LATER_ROWS).contains(&rows)),
+        };
+        row.bytes() - size_of::<Generation>() + places * size_of::<Generation>()
+    }
+
     pub(super) fn note_row(&mut self, row: Generation) {
         if self.history.len() == FIRST_ROWS {
             self.history.reserve_exact(LATER_ROWS - FIRST_ROWS);

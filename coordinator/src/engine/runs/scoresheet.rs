@@ -200,11 +200,11 @@ impl Scoresheet {
         &mut self.scores
     }
 
-    /// Whether it has a job for a genome that another sheet still waits for. That takes the cache.
-    pub(super) fn repeats_open_job_of(&self, other: &Self) -> bool {
-        let is_open = |job| other.scores.statuses()[other.simulation(job)] == Status::Missing;
-        let mut open = other.fingerprints.iter().enumerate().filter(|(job, _)| is_open(*job));
-        open.any(|(_, genome)| self.fingerprints.contains(genome))
+    /// Whether it still waits for any of these genomes. Without the cache, it knows of none.
+    pub(super) fn awaits_any(&self, genomes: &ByHash<u32>) -> bool {
+        let is_open = |job| self.scores.statuses()[self.simulation(job)] == Status::Missing;
+        let mut jobs = self.fingerprints.iter().enumerate();
+        jobs.any(|(job, genome)| is_open(job) && genomes.contains_key(genome))
     }
 
     /// The table as it would be complete if every job that is still missing failed.
