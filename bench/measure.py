@@ -5,11 +5,13 @@ import heapq
 import itertools
 import json
 import os
+import re
 import shlex
 import statistics
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Callable
 from pathlib import Path
 
@@ -122,9 +124,11 @@ def herd(_: Path) -> Figures:
     yield "1,000 connections in one process, share of slot time used", ours.rate * 0.1 / 1000
     with coordinator() as (url, cost), workers(url, 1000, slots=1):
         ours = run("herd", "--coordinator", url)
+        with urllib.request.urlopen(f"{url}/metrics", timeout=10) as answer:
+            [batches] = re.findall(r"^evoherd_batches_total (\S+)", answer.read().decode(), re.M)
     yield "1,000 worker processes, share of slot time used", ours.rate * 0.1 / 1000
     yield "coordinator's peak MB", cost.megabytes
-    yield "coordinator's processor µs for a batch of one", 1e6 * cost.cpu_seconds / ours.evaluations
+    yield "coordinator's processor µs for a batch", 1e6 * cost.cpu_seconds / float(batches)
 
 
 def distance(track: Path) -> Figures:

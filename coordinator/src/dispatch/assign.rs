@@ -22,8 +22,8 @@ const BATCH_SIMULATIONS: usize = 8192;
 const GROWTH: usize = 16;
 /// Once a simulation lasts this many round trips, waiting behind one loses more than it saves.
 const ROUND_TRIPS: f64 = 20.0;
-/// Where every slot has plenty to do, a batch lasts this many round trips, so that it idles little.
-const TRIPS_IN_BATCH: f64 = 200.0;
+/// With no batch sent ahead, a slot idles for a trip after each. So a batch may last this many.
+const TRIPS_IN_LONE_BATCH: f64 = 200.0;
 /// A suspect goes only to a worker that has been heard this long after its last loss. Otherwise
 /// many workers that die together would each be charged to it, one after another.
 const SURVIVAL: Duration = Duration::from_secs(1);
@@ -285,7 +285,9 @@ fn batch_size(
     let Some(cost) = lane.cost else { return 1 };
     let lasting =
         |seconds: f64| (seconds.clamp(BATCH_SECONDS, LONGEST_BATCH_SECONDS) / cost) as usize;
-    let by_trips = lasting(TRIPS_IN_BATCH * mean_trip).min(lane.queued / (2 * slots));
+    // Where trips are slow and every slot has plenty to do, fewer batches waste less.
+    let trips = if is_brief(lane, worker) { ROUND_TRIPS } else { TRIPS_IN_LONE_BATCH };
+    let by_trips = lasting(trips * mean_trip).min(lane.queued / (2 * slots));
     let by_time = lasting(1.5 * worker.round_trip.unwrap_or(0.0)).max(by_trips);
     let by_share = lane.queued.div_ceil(sharers.max(1)).max((WORTH_SPLITTING / cost) as usize);
     let by_trust = lane.measured.max(2).saturating_mul(GROWTH);

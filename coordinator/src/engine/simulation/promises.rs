@@ -89,8 +89,11 @@ impl World<'_> {
             let study = &self.studies[simulation.study];
             let mut asked = study.asked.iter().chain(&study.asked_in_outage);
             let is_asked = study.is_asynchronous() || asked.any(|own| own == simulation);
-            let is_spare =
-                tickets.get(index).is_some_and(|own| self.reactor.has_only_foreseen(*own));
+            // A wrong guess may have been dropped in the very step that sent it.
+            let is_spare = tickets.get(index).is_some_and(|own| {
+                self.reactor.has_only_foreseen(*own)
+                    || (!is_asked && !self.reactor.dispatcher().is_open(*own))
+            });
             if is_spare {
                 assert!(!self.weather.is_harmless(), "a spare was sent for nothing");
                 self.seen.insert(if is_asked { Sight::Spare } else { Sight::SpareInVain });
