@@ -16,6 +16,8 @@ use crate::store::{RunKey, RunRecord};
 /// Runs are decoded in windows, a problem at a time. A sweep whose problem changes fastest would
 /// otherwise build one for every variant.
 const WINDOW_RUNS: usize = 10_000;
+/// With one problem, a small window touches less memory, and lets the reader start sooner.
+const WINDOW_RUNS_OF_ONE_PROBLEM: usize = 50;
 const WINDOW_GENOME_BYTES: usize = 2 << 20;
 /// A value counts as this much of a genome, since it is decoded with its name.
 const BYTES_OF_VALUE: usize = 32;
@@ -98,7 +100,9 @@ impl Results {
         measured: bool,
     ) -> Result<Vec<DecodedRun>, ResultsError> {
         let (mut window, mut bytes) = (Vec::new(), 0);
-        while window.len() < WINDOW_RUNS
+        let has_one_problem = self.plan.problems.len() == 1;
+        let most = if has_one_problem { WINDOW_RUNS_OF_ONE_PROBLEM } else { WINDOW_RUNS };
+        while window.len() < most
             && bytes < WINDOW_GENOME_BYTES
             && let Some(key) = keys.next()
         {
