@@ -47,7 +47,7 @@ pub(crate) fn chart(objectives: &[Objective], series: &Series) -> Markup {
         @for (ramp, y) in rows() {
             @let [worst, best] = ramp.ends(3);
             line x1=(plane.left) x2=(plane.x(1.0)) y1=(y) y2=(y) stroke=(MUTED) stroke-width="2" {}
-            text.over x="8" y=(y - 24) fill=(INK) {
+            text.over x="8" y=(y - 24) dy="-0.3em" fill=(INK) {
                 (text::line(&ramp.objective.name, NAME_LETTERS)) (scale(&ramp.axis))
             }
             text x=(plane.left - 14) y=(y) dy="0.35em" text-anchor="end" { (worst) }

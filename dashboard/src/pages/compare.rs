@@ -67,7 +67,7 @@ fn content(
     let (y, title) = (&format!("best {objective} so far"), format!("Best {objective} so far"));
     let chart = lines::chart(Axes { x: "evaluations", y, from_zero: false, height: TALL }, &curves);
     let note = format!(
-        "Median and quartiles of the runs of each of the best {VARIANTS_ON_A_CHART} variants at most."
+        "Median and quartiles of each variant's runs. At most the best {VARIANTS_ON_A_CHART} variants are drawn."
     );
     let link = |variant: usize| Some(format!("/experiments/{}", origins[variant].0.id));
     let seeds = |variant: usize| {

@@ -47,7 +47,7 @@ fn evaluations(results: &Results, groups: &[FailureGroup], total: u64, has_links
         span.note {
             "by cause"
             @if total > read {
-                ", among " (text::count(read)) " of " (text::count(total)) ", since a run keeps only its first"
+                ", among " (text::count(read)) " of " (text::count(total)) ", since a run keeps only its first few"
             }
         }
     };
