@@ -15,4 +15,5 @@ with Path(sys.argv[1]).open("a", buffering=1) as calls:
         fails = random.Random(repr(genome)).random() < 0.2
         print(json.dumps([fails, genome]), file=calls)
         fitness = sum(x * x + 10 * (1 - math.cos(math.tau * x)) for x in genome)
-        print(json.dumps({"fitness": None, "error": "it diverged"} if fails else {"fitness": fitness}))
+        answer = {"fitness": None, "error": "it diverged"} if fails else {"fitness": fitness}
+        print(json.dumps(answer))
