@@ -49,6 +49,7 @@ pub enum StreamError {
     Crashed(#[from] JoinError),
 }
 
+type Output<'a> = dyn io::Write + Send + 'a;
 type Pieces = ReceiverStream<Result<String, StreamError>>;
 
 /// Streams what `write` makes of an experiment's results, on a thread that may block. A stream that
@@ -58,13 +59,15 @@ pub fn stream_results(
     progress: Progress,
     write: impl FnOnce(&Results, &mut dyn io::Write) -> Result<(), ResultsError> + Send + 'static,
 ) -> Pieces {
-    stream_text(engine, move |folder, out| write(&Results::open(folder, progress)?, out))
+    stream_text(engine, move |folder, out| {
+        Results::read(folder, progress, |results| write(results, out))
+    })
 }
 
 /// The same for any text that is made from the data folder.
 pub(super) fn stream_text(
     engine: &Engine,
-    write: impl FnOnce(&Path, &mut dyn io::Write) -> Result<(), ResultsError> + Send + 'static,
+    write: impl FnOnce(&Path, &mut Output<'_>) -> Result<(), ResultsError> + Send + 'static,
 ) -> Pieces {
     let folder = engine.folder().to_owned();
     let growth = engine.store_limit().map_or(LOG_GROWTH, |limit| LOG_GROWTH.min(limit / 4));
@@ -94,7 +97,7 @@ enum Piece {
 fn stream(
     backlog: Backlog,
     has_log_grown: impl FnMut() -> bool + Send + 'static,
-    write: impl FnOnce(&mut dyn io::Write) -> Result<(), ResultsError> + Send + 'static,
+    write: impl FnOnce(&mut Output<'_>) -> Result<(), ResultsError> + Send + 'static,
 ) -> Pieces {
     let (out, pieces) = mpsc::channel(3);
     tokio::spawn(async move {
@@ -110,7 +113,7 @@ fn stream(
 async fn forward(
     Backlog { folders, room, pieces }: Backlog,
     has_log_grown: Box<dyn FnMut() -> bool + Send>,
-    write: impl FnOnce(&mut dyn io::Write) -> Result<(), ResultsError> + Send + 'static,
+    write: impl FnOnce(&mut Output<'_>) -> Result<(), ResultsError> + Send + 'static,
     out: &mpsc::Sender<Result<String, StreamError>>,
 ) -> Result<(), StreamError> {
     let permit = Arc::new(READERS.try_acquire().map_err(|_| StreamError::Busy)?);
@@ -229,7 +232,7 @@ mod tests {
     ) -> (Pieces, oneshot::Receiver<()>, &'static Room) {
         let (room, (writing, ended)) = (&*Box::leak(Box::new(Room::new(room))), oneshot::channel());
         let folders = vec!["/no/such/folder".into(), std::env::temp_dir()];
-        let write = move |out: &mut dyn io::Write| {
+        let write = move |out: &mut Output<'_>| {
             let _writing = writing;
             out.write_all(text().as_bytes())?;
             end

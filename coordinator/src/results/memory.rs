@@ -5,6 +5,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use evoherd_shared::limits::MIB;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::ResultsError;
 
@@ -21,6 +22,23 @@ static SMALL_READERS: Pool = Pool::new(256 * MIB);
 static LARGE_READERS: Pool = Pool::new(640 * MIB);
 /// A reader takes from this while it holds from one of the others, and never the other way round.
 static POPULATIONS: Pool = Pool::new(256 * MIB);
+
+/// The threads of large readers that have ended, each as a pool of one. The latest is last.
+static IDLE_THREADS: Mutex<Vec<ThreadPool>> = Mutex::new(Vec::new());
+
+/// Does a large reader's work on a thread that an earlier one has used, if there is one.
+///
+/// An allocator keeps what a thread has freed for that thread. If each reader worked on the thread on
+/// which it had waited, the process would keep the memory of them all.
+pub(super) fn on_used_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let idle = || IDLE_THREADS.lock().unwrap_or_else(PoisonError::into_inner);
+    let start = || ThreadPoolBuilder::new().num_threads(1).thread_name(|_| "read".into()).build();
+    let used = idle().pop();
+    let Ok(thread) = used.map_or_else(start, Ok) else { return work() };
+    let result = thread.install(work);
+    idle().push(thread);
+    result
+}
 
 /// Waits for the memory to read an experiment whose plan and files have these sizes.
 pub(super) fn for_reader(plan: usize, files: usize) -> Result<Held<'static>, ResultsError> {
@@ -51,6 +69,12 @@ struct State {
 pub(super) struct Held<'a> {
     pool: &'a Pool,
     bytes: usize,
+}
+
+impl Held<'_> {
+    pub(super) fn is_large(&self) -> bool {
+        self.bytes > LARGE_READER
+    }
 }
 
 impl Pool {
@@ -96,6 +120,15 @@ impl Drop for Held<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn large_readers_in_turn_share_a_thread_and_those_at_once_do_not() {
+        let thread = || std::thread::current().id();
+        let read = || std::thread::spawn(move || on_used_thread(thread)).join().unwrap();
+        assert_eq!(read(), read());
+        let (outer, inner) = on_used_thread(|| (thread(), read()));
+        assert_ne!(outer, inner);
+    }
 
     #[test]
     fn readers_wait_in_line_and_one_that_gives_up_leaves_it() {

@@ -76,17 +76,41 @@ pub struct Results {
     /// The problem that was last asked for, and its index.
     built: RefCell<Option<(usize, Arc<dyn Problem>)>>,
     /// It is last, so that the rest has been freed when the next reader gets it.
-    _memory: memory::Held<'static>,
+    _memory: Arc<memory::Held<'static>>,
 }
+
+/// A reader, and the memory that it has waited for.
+type Turn = (Reader, Arc<memory::Held<'static>>);
 
 impl Results {
     /// `progress.state` is the live state, which the store may be behind. This waits while
     /// other readers hold the memory that it needs.
     pub fn open(folder: &Path, progress: Progress) -> Result<Self, ResultsError> {
+        Self::load(Self::await_turn(folder, &progress)?, progress)
+    }
+
+    /// Opens them for `work`, in such a way that many large readers in turn take no more than a few.
+    pub(crate) fn read(
+        folder: &Path,
+        progress: Progress,
+        work: impl FnOnce(&Self) -> Result<(), ResultsError> + Send,
+    ) -> Result<(), ResultsError> {
+        let (reader, memory) = Self::await_turn(folder, &progress)?;
+        // The next reader is let in only once the thread is free for it.
+        let share = memory.clone();
+        let read = move || work(&Self::load((reader, share), progress)?);
+        if memory.is_large() { memory::on_used_thread(read) } else { read() }
+    }
+
+    fn await_turn(folder: &Path, progress: &Progress) -> Result<Turn, ResultsError> {
         let reader = Reader::open(folder)?;
         let files = reader.file_sizes(progress.id)?.values().sum();
-        // The view opens afterwards, because the store's log grows for as long as one is open.
         let memory = memory::for_reader(reader.plan_bytes(progress.id)? as usize, files)?;
+        Ok((reader, Arc::new(memory)))
+    }
+
+    fn load((reader, memory): Turn, progress: Progress) -> Result<Self, ResultsError> {
+        // The view opens only now, because the store's log grows for as long as one is open.
         reader.freeze()?;
         let deleted = || ResultsError::Refused(format!("experiment {} was deleted", progress.id));
         let plan = reader.plan(progress.id)?.ok_or_else(deleted)?;
