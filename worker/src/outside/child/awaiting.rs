@@ -71,8 +71,11 @@ impl Child {
                 let patience = patience(idle, written);
                 let idle_time = now - *idle_since.get_or_insert(now);
                 let is_over = patience.is_some_and(|patience| idle_time >= patience);
-                found = (is_over && (idle_time.is_zero() || !child.watch.has_stray_writer()))
-                    .then_some(idle);
+                if is_over && (idle_time.is_zero() || !child.watch.has_stray_writer()) {
+                    // A stray writer may have answered and ended while it was being looked for.
+                    child.listen(false, Duration::ZERO)?;
+                    found = (child.stdout.heard == heard).then_some(idle);
+                }
             }
             Ok(found.is_some() || child.transcript.has_answer())
         });
