@@ -354,7 +354,8 @@ def test_spans_say_where_a_queued_generation_went_who_was_slow_and_what_failed(
 
 
 def test_one_span_stands_for_the_rest_of_a_generation_of_many_batches(evoherd, receiver):
-    settings = ["algorithm.population=230", "problem.delay_ms=15", "stop.generations=0"]
+    # No batch holds two simulations of this length, however slow the round trips are.
+    settings = ["algorithm.population=230", "problem.delay_ms=180", "stop.generations=0"]
     words = [word for setting in settings for word in ("--set", setting)]
     evoherd("run", "onemax", *words, "--slots", 8, env=receiver.env)
     wait_until(lambda: receiver.named("generation"), "the trace")
