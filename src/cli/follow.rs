@@ -121,8 +121,7 @@ pub(super) async fn wait(
     let following = place.ask_about(experiment, Need::Read, async |client, id| {
         watched.set(ExperimentRef::Id(id));
         let progress = watch(context, client, id, remarks).await?;
-        printer.print(client, place, &progress, (&[], remarks)).await?;
-        Ok(progress)
+        printer.print(client, place, id, &[], remarks).await.map(|()| progress)
     });
     match context.interrupt.catch(TIME_TO_STOP).run_until_cancelled(following).await {
         Some(progress) => {
@@ -179,7 +178,7 @@ async fn embed(
         match interrupt.run_until_cancelled(watch(context, client, *id, &remarks)).await {
             Some(last) => {
                 let last = last?;
-                Printer::new(flags.json).print(client, place, &last, (&[], &remarks)).await?;
+                Printer::new(flags.json).print(client, place, *id, &[], &remarks).await?;
                 start.note_if_in_vain(client, &progress).await?;
                 Ok((conclude(&last, &resume), None))
             }
@@ -293,10 +292,10 @@ impl Printer {
         &self,
         client: &Client,
         place: &Place<'_>,
-        progress: &Progress,
-        (causes, remarks): (&[String], &Remarks),
+        id: u64,
+        causes: &[String],
+        remarks: &Remarks,
     ) -> Result<(), Error> {
-        let id = progress.id;
         match &self.json {
             Some(download) => {
                 client.download(id, Text::Outcome, download).await?;

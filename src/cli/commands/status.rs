@@ -27,7 +27,7 @@ impl Status {
             let progress = client.progress(ExperimentRef::Id(id)).await?;
             let remarks = Remarks::default();
             remarks.say_tips(&progress.tips);
-            printer.print(client, &place, &progress, (&progress.failure_causes, &remarks)).await
+            printer.print(client, &place, id, &progress.failure_causes, &remarks).await
         };
         place.ask_about(self.subject.experiment, Need::Read, print).await.map(|()| Exit::Done)
     }
