@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use evoherd_coordinator::results::{Results, ResultsError};
 use evoherd_shared::method::Aim;
 use evoherd_shared::status::Progress;
+use maud::{Markup, html};
 
 use crate::pages::quality::{self, aim_of, objective_of};
 use crate::text;
@@ -24,18 +25,18 @@ pub(super) struct Bests(Mutex<BTreeMap<u64, Kept>>);
 struct Kept {
     progress_then: Progress,
     stale_at: Instant,
-    words: String,
+    words: Markup,
 }
 
 impl Bests {
     /// A few words for each experiment. This blocks.
-    pub(super) fn of(&self, folder: &Path, experiments: &[Progress]) -> Vec<String> {
+    pub(super) fn of(&self, folder: &Path, experiments: &[Progress]) -> Vec<Markup> {
         let deadline = Instant::now() + TIME_FOR_READING;
         let words = |progress: &Progress| {
             let began = Instant::now();
             if began < deadline && !self.is_current(progress, began) {
                 // The experiment's own page says why it cannot be read.
-                let words = read(folder, progress).unwrap_or_else(|_| text::NONE.to_owned());
+                let words = read(folder, progress).unwrap_or_else(|_| html! { (text::NONE) });
                 let stale_at = Instant::now() + REUSE_FACTOR * began.elapsed();
                 let mut kept = self.kept();
                 if kept.len() >= MOST_KEPT {
@@ -43,7 +44,7 @@ impl Bests {
                 }
                 kept.insert(progress.id, Kept { progress_then: progress.clone(), stale_at, words });
             }
-            self.kept().get(&progress.id).map_or("…".to_owned(), |kept| kept.words.clone())
+            self.kept().get(&progress.id).map_or(html! { "…" }, |kept| kept.words.clone())
         };
         experiments.iter().map(words).collect()
     }
@@ -59,18 +60,18 @@ impl Bests {
     }
 }
 
-fn read(folder: &Path, progress: &Progress) -> Result<String, ResultsError> {
+fn read(folder: &Path, progress: &Progress) -> Result<Markup, ResultsError> {
     let results = Results::open(folder, progress.clone())?;
     let plan = results.plan();
     if plan.problems.len() > 1 {
-        return Ok(text::counted(plan.problems.len() as u64, "problem"));
+        return Ok(html! { (text::counted(plan.problems.len() as u64, "problem")) });
     }
     let Some(quality) = results.best_runs()?[0].and_then(|best| best.quality) else {
-        return Ok(text::NONE.to_owned());
+        return Ok(html! { (text::NONE) });
     };
     let name = match aim_of(plan, 0) {
         Aim::Best => objective_of(plan, [0]),
         aim => quality::names(aim)[0].to_owned(),
     };
-    Ok(format!("{} {}", text::line(&name, 20), text::figure(quality)))
+    Ok(html! { span.objective { (text::line(&name, 20)) } " " (text::figure(quality)) })
 }

@@ -95,6 +95,16 @@ pub(super) fn prose(message: &str) -> Markup {
     }
 }
 
+/// A name such as `kind = ga, elites = 1`, whose lines break between its settings where they can.
+pub(super) fn label(name: &str) -> Markup {
+    let mut settings = name.split_inclusive(", ").map(str::trim_end);
+    html! {
+        // The first stays plain text, so that it never leaves a swatch alone on a line.
+        (settings.next().unwrap_or_default())
+        @for setting in settings { " " span.setting { (setting) } }
+    }
+}
+
 /// Links among which one is chosen.
 pub(super) fn switch(choices: &[(&str, String, bool)]) -> Markup {
     html! {

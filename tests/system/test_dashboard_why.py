@@ -175,11 +175,34 @@ def test_experiments_are_found_sorted_and_compared(page):
     page.emulate(width=390)
     below_name = "return getComputedStyle(document.querySelector('td'), '::after').content"
     assert page.run(below_name) == '"leader"'
+    heights = "return [...document.querySelectorAll('td .setting')].map(own => own.offsetHeight)"
+    assert len(page.run(heights)) == 4 and max(page.run(heights)) < 30
 
     page.find("#fitness .legend li").send_keys(Keys.ENTER)
     assert page.count("#fitness polyline[visibility=hidden]") == 1
     page.visit("/compare?id=1")
     page.sees("#fault", "from 2 to 20 different experiments")
+
+
+def test_a_phone_sees_each_experiments_best_result(page):
+    page.command("run", "oven.toml", "--set", "algorithm.kind=random")
+    page.command("run", "onemax", "--set", "name=onemax-against-the-baseline")
+    page.emulate(width=390)
+    page.visit("/experiments")
+    page.sees("#experiment-1", "fitness\n0.00")
+    right = "return document.querySelector(arguments[0]).getBoundingClientRect().right"
+    assert page.run(right, "#experiment-1 td.number") <= page.run(right, "#experiments .scroll")
+
+
+def test_the_settings_of_random_search_leave_out_the_keys_of_the_ga(page):
+    outcome = page.command("run", "onemax", "--set", "algorithm.kind=random")
+    assert "crossover" in outcome["settings"]["algorithm"]
+    page.visit("/experiments/1")
+    assert "population" in page.text("#settings") and "crossover" not in page.text("#settings")
+
+    page.command("run", "onemax", "--set", 'sweep.algorithm.kind=["ga", "random", "annealing"]')
+    page.visit("/experiments/2")
+    assert ["tournament" in row for row in rows(page, "#settings")] == [True, False, False]
 
 
 def test_a_sweep_has_a_heat_map_a_choice_of_problem_and_standings_while_it_runs(page):

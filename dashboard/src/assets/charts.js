@@ -47,7 +47,7 @@ function read(event, readout) {
     const value = Object.assign(document.createElement("b"), {
       textContent: nearest(points, at)[1],
     });
-    return [[...keys[index].cloneNode(true).childNodes, value]];
+    return [[keys[index].firstChild.cloneNode(true), keys[index].textContent, value]];
   });
   showReadout(event, [[`${axis} ${at.toLocaleString("en")}`], ...rows]);
 }

@@ -20,6 +20,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use serde_json::Value;
 
+use super::parts::label;
 use super::text;
 use palette::Colour;
 
@@ -65,7 +66,9 @@ pub(super) fn swatch(colour: Colour) -> Markup {
 /// The keys of several curves can be pressed, to hide them.
 fn legend(keys: &[LegendEntry], are_curves: bool) -> Markup {
     let order = (are_curves && keys.len() > 1).then_some(0);
-    html! { ul.legend { @for (colour, name) in keys { li tabindex=[order] { (swatch(*colour)) (name) } } } }
+    html! {
+        ul.legend { @for (colour, name) in keys { li tabindex=[order] { (swatch(*colour)) (label(name)) } } }
+    }
 }
 
 /// What surrounds a drawing.

@@ -14,7 +14,7 @@ use crate::chart::palette::{Colour, SERIES};
 use crate::chart::{figure, swatch};
 use crate::curves::{Curves, is_uneven};
 use crate::growth::Growth;
-use crate::parts::{card, table};
+use crate::parts::{card, label, table};
 use crate::text;
 
 pub(crate) const VARIANTS_ON_A_CHART: usize = SERIES.len();
@@ -157,7 +157,7 @@ impl<'a> Analysis<'a> {
         let rows = html! {
             @for (line, [low, median, high]) in rows {
                 tr {
-                    td.words { (swatch(line.colour)) (line.name) }
+                    td.words { (swatch(line.colour)) (label(&line.name)) }
                     td.number { b { (text::figure(median)) } }
                     td.number { (text::figure(low)) " to " (text::figure(high)) }
                 }

@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use super::quality::{self, aim_of, objective_of};
 use crate::chart::palette::SERIES;
 use crate::chart::swatch;
-use crate::parts::{card, table};
+use crate::parts::{card, label, table};
 use crate::text;
 
 const MOST_ALGORITHMS: usize = 100;
@@ -72,7 +72,7 @@ pub(crate) fn variants(
     headings.extend(VERDICT.iter().filter(|_| is_compared));
     let rows = html! {
         @for ((variant, summary), colour) in summaries().zip(SERIES.into_iter().cycle()) {
-            @let name = text::variant(&summary.variant);
+            @let name = label(&text::variant(&summary.variant));
             tr id={ "variant-" (variant) } {
                 // A phone shows the verdict here too, since its column is out of sight there.
                 td.words data-verdict=[summary.comparison.as_ref().map(|own| &own.verdict)] {
@@ -156,7 +156,7 @@ pub(crate) fn overall(outcome: &Outcome) -> Markup {
     let rows = html! {
         @for each in algorithms.iter().take(MOST_ALGORITHMS) {
             tr {
-                td.words { (text::variant(&each.variant)) }
+                td.words { (label(&text::variant(&each.variant))) }
                 td.number { (text::count(each.problems)) }
                 td.number { b { (text::significant(each.mean_rank, 3)) } }
                 (verdict(Some(&each.comparison)))

@@ -1,6 +1,7 @@
 //! The warnings, the champion and the settings.
 
 use evoherd_coordinator::results::{Results, ResultsError, RunId};
+use evoherd_shared::algorithm::GA_KEYS;
 use evoherd_shared::declared::FITNESS;
 use evoherd_shared::experiment::{Plan, plain};
 use evoherd_shared::outcome::{Best, Outcome, RunOutcome};
@@ -156,23 +157,38 @@ pub(crate) fn settings(outcome: &Outcome, shown: &[usize]) -> Markup {
     };
     let general =
         json!({ "seeds": seeds, "record": settings["record"], "version": outcome.version });
+    let kind = &settings["algorithm"]["kind"];
+    let variants = shown.iter().map(|variant| {
+        let own = &settings["variants"][variant];
+        without_idle_keys(own, own.get("algorithm.kind").unwrap_or(kind))
+    });
     let content = html! {
         div.groups {
-            @for table in ["problem", "algorithm"] { div { h3 { "[" (table) "]" } (facts(&settings[table])) } }
+            div { h3 { "[problem]" } (facts(&settings["problem"])) }
+            div { h3 { "[algorithm]" } (facts(&without_idle_keys(&settings["algorithm"], kind))) }
             div.stack {
                 div { h3 { "[stop]" } (facts(&settings["stop"])) }
                 @if settings["sweep"] != json!({}) { div { h3 { "[sweep]" } (facts(&settings["sweep"])) } }
                 div { h3 { "Experiment" } (facts(&general)) }
             }
         }
-        (differences(&Vec::from_iter(shown.iter().map(|variant| &settings["variants"][variant]))))
+        (differences(&Vec::from_iter(variants)))
     };
     card("settings", "Settings", "", content)
 }
 
+/// Results list the GA's keys for random search too, although it reads none of them.
+fn without_idle_keys(settings: &Value, kind: &Value) -> Value {
+    let mut settings = settings.clone();
+    if let Some(keys) = settings.as_object_mut().filter(|_| kind == "random") {
+        keys.retain(|key, _| !GA_KEYS.contains(&key.trim_start_matches("algorithm.")));
+    }
+    settings
+}
+
 /// A table of the settings in which variants differ. A swept profile changes more keys than the one
 /// that is swept.
-fn differences(variants: &[&Value]) -> Markup {
+fn differences(variants: &[Value]) -> Markup {
     let mut keys = Vec::new();
     for key in variants.iter().filter_map(|own| own.as_object()).flat_map(|own| own.keys()) {
         if keys.len() < MOST_DIFFERENCES && !keys.contains(&key.as_str()) {

@@ -16,7 +16,9 @@ use super::quality::{self, aim_of, objective_of};
 use super::{actions, comparison, details, failures, genes, run, sweep};
 use crate::chart::lines::Scale;
 use crate::layout::{Page, Section};
-use crate::parts::{Pager, badge, card, chooser, error_count, meter, prose, switch, table, tile};
+use crate::parts::{
+    Pager, badge, card, chooser, error_count, label, meter, prose, switch, table, tile,
+};
 use crate::solutions::{self, Keeper, Recent};
 use crate::{DashboardState, PageError, download, query, renders, replay, text};
 
@@ -306,7 +308,7 @@ fn runs(results: &Results, view: View, is_solvable: bool) -> Result<Markup, Resu
     let rows = html! {
         @for (key, outcome) in shown {
             tr id={ "run-" (key.variant) "-" (key.seed) } {
-                td.words { a href=(run::address(id, key)) { (details::run_name(plan, key)) } }
+                td.words { a href=(run::address(id, key)) { (label(&details::run_name(plan, key))) } }
                 td { (badge(outcome.state)) }
                 @for aim in &collected {
                     @let own = Some(&outcome).filter(|_| aim_of(plan, key.variant as usize) == *aim);

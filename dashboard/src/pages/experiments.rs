@@ -142,7 +142,7 @@ pub(super) fn brief_list(dashboard: &Dashboard, experiments: &[Progress], run: &
 }
 
 /// With each one's best result, they can also be ticked for a comparison.
-fn list(dashboard: &Dashboard, experiments: &[Progress], bests: Option<&[String]>) -> Markup {
+fn list(dashboard: &Dashboard, experiments: &[Progress], bests: Option<&[Markup]>) -> Markup {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
     let rows = html! {
         @for (place, each) in experiments.iter().enumerate() {
