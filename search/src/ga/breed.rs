@@ -79,18 +79,20 @@ impl Breeder {
             (&mut brood.genomes[first * stride..], &mut brood.descent[first..]);
         let rate = algorithm.crossover_rate;
         match (algorithm.crossover, space) {
-            (Crossover::OnePoint, &Space::Bits { length: length @ 2..=64 }) => specialise(
-                stride,
-                #[inline(always)]
-                |stride| {
-                    crossover::cut_short_pairs(
-                        (genomes, descent),
-                        (stride, length),
-                        rate,
-                        generator,
-                    )
-                },
-            ),
+            (Crossover::OnePoint, &Space::Bits { length: length @ 2..=crossover::SHORT_BITS }) => {
+                specialise(
+                    stride,
+                    #[inline(always)]
+                    |stride| {
+                        crossover::cut_short_pairs(
+                            (genomes, descent),
+                            (stride, length),
+                            rate,
+                            generator,
+                        )
+                    },
+                )
+            }
             (kind, _) => {
                 let pairs = genomes.chunks_exact_mut(2 * stride);
                 for (pair, [one, other]) in pairs.zip(descent.as_chunks_mut().0) {

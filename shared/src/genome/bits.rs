@@ -1,5 +1,8 @@
 //! Packed bits, most significant first.
 
+/// Copies of a centre are laid side by side up to this many bytes, and then on to a whole word.
+const SIDE_BY_SIDE_BYTES: usize = 4096;
+
 #[inline]
 pub fn get(genome: &[u8], index: usize) -> bool {
     genome[index / 8] & (0x80 >> (index % 8)) != 0
@@ -19,9 +22,8 @@ pub fn clear_padding(genome: &mut [u8], length: usize) {
 
 #[inline(always)]
 pub fn count_ones(genome: &[u8]) -> u32 {
-    let (words, rest) = genome.as_chunks();
-    let mut ones = tail(rest).count_ones();
-    for word in words {
+    let mut ones = tail(genome).count_ones();
+    for word in genome.as_chunks().0 {
         ones += u64::from_ne_bytes(*word).count_ones();
     }
     ones
@@ -29,16 +31,28 @@ pub fn count_ones(genome: &[u8]) -> u32 {
 
 /// The bits in which the genomes of a packed population differ from `centre`, all told.
 pub fn total_distance(population: &[u8], centre: &[u8]) -> u64 {
+    // Beside copies of the centre, many genomes are one long loop, which suits vector instructions.
+    let copies = (SIDE_BY_SIDE_BYTES / centre.len()).next_multiple_of(size_of::<u64>());
+    // Making the copies pays only if they serve several times.
+    if copies == 0 || population.len() < 4 * copies * centre.len() {
+        return distance_of_each(population, centre);
+    }
+    let centres = centre.repeat(copies);
+    let (most, rest) = population.split_at(population.len() - population.len() % centres.len());
+    distance_of_each(most, &centres) + distance_of_each(rest, centre)
+}
+
+#[inline(always)]
+fn distance_of_each(population: &[u8], centre: &[u8]) -> u64 {
     super::specialise(
         centre.len(),
         #[inline(always)]
         |stride| {
-            let (centre_words, centre_rest) = centre[..stride].as_chunks();
-            let (centre_tail, mut total) = (tail(centre_rest), 0);
+            let centre = &centre[..stride];
+            let (centre_tail, mut total) = (tail(centre), 0);
             for genome in population.chunks_exact(stride) {
-                let (words, rest) = genome.as_chunks();
-                total += u64::from((tail(rest) ^ centre_tail).count_ones());
-                for (a, b) in words.iter().zip(centre_words) {
+                total += u64::from((tail(genome) ^ centre_tail).count_ones());
+                for (a, b) in genome.as_chunks().0.iter().zip(centre.as_chunks().0) {
                     total +=
                         u64::from((u64::from_ne_bytes(*a) ^ u64::from_ne_bytes(*b)).count_ones());
                 }
@@ -50,8 +64,11 @@ pub fn total_distance(population: &[u8], centre: &[u8]) -> u64 {
 
 /// The up to seven bytes after the last whole word, as one word.
 #[inline(always)]
-fn tail(bytes: &[u8]) -> u64 {
-    bytes.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte))
+fn tail(genome: &[u8]) -> u64 {
+    match genome.last_chunk() {
+        Some(last) => u64::from_le_bytes(*last).unbounded_shr(64 - 8 * (genome.len() % 8) as u32),
+        None => genome.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte)),
+    }
 }
 
 /// Writes the first `length` bits as `0b0101…`.
@@ -81,4 +98,28 @@ pub fn read(text: &str, length: usize) -> Result<Vec<u8>, String> {
         genome[bit / 8] |= (digit as u8) << (8 - width - bit % 8);
     }
     Ok(genome)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Generator;
+
+    #[test]
+    fn ones_and_distances_are_those_of_a_count_bit_by_bit() {
+        let mut generator = Generator::new(1);
+        for stride in (1..=40).chain([125, 4095, 4096, 4097]) {
+            for genomes in [1, 20, 35 + 5 * SIDE_BY_SIDE_BYTES / stride] {
+                let (mut population, mut centre) = (vec![0; genomes * stride], vec![0; stride]);
+                generator.fill(&mut population);
+                generator.fill(&mut centre);
+                let ones = (0..8 * stride).filter(|bit| get(&centre, *bit));
+                assert_eq!(count_ones(&centre) as usize, ones.count(), "{stride}");
+                let differing = (0..8 * population.len())
+                    .filter(|bit| get(&population, *bit) != get(&centre, bit % (8 * stride)));
+                let distance = total_distance(&population, &centre);
+                assert_eq!(distance, differing.count() as u64, "{genomes} of {stride}");
+            }
+        }
+    }
 }

@@ -12,7 +12,7 @@ use evoherd_shared::algorithm::Crossover;
 use evoherd_shared::genome::Space;
 use evoherd_shared::random::Generator;
 
-pub(super) use points::cut_short_pairs;
+pub(super) use points::{SHORT_BITS, cut_short_pairs};
 
 #[inline(always)]
 pub(super) fn cross(

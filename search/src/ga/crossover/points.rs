@@ -7,6 +7,16 @@ use evoherd_shared::random::Generator;
 
 use crate::{Descent, Origin};
 
+/// Up to this length, a pass over a whole genome is quicker than one that starts at its cut.
+pub(in crate::ga) const SHORT_BITS: usize = 2048;
+const SHORT_BYTES: usize = SHORT_BITS / 8;
+/// The masks of the bytes before and after any cut are a stretch of these two rows.
+static NONE_THEN_ALL: [[u8; SHORT_BYTES]; 2] = [[0; SHORT_BYTES], [0xFF; SHORT_BYTES]];
+/// One vector instruction takes this many bytes.
+const BLOCK_BYTES: usize = 32;
+
+type Block = [u8; BLOCK_BYTES];
+
 #[inline(always)]
 pub(super) fn one(space: &Space, a: &mut [u8], b: &mut [u8], generator: &mut Generator) {
     if space.length() > 1 {
@@ -14,7 +24,8 @@ pub(super) fn one(space: &Space, a: &mut [u8], b: &mut [u8], generator: &mut Gen
     }
 }
 
-/// Crosses neighbouring copies at one point with a chance of `rate`, where each has 2 to 64 bits.
+/// Crosses neighbouring copies at one point with a chance of `rate`, where each has from 2 bits to
+/// [`SHORT_BITS`].
 ///
 /// It gives what [`one`] would, but without a branch: beside so little work, each chance that the
 /// processor guessed wrongly would cost more than a crossing.
@@ -32,9 +43,19 @@ pub(in crate::ga) fn cut_short_pairs(
         let mut after_cut = own.clone();
         let cut = 1 + after_cut.below(length - 1);
         own = select_unpredictable(is_crossed, after_cut, own);
-        let masks = select_unpredictable(is_crossed, u64::MAX >> cut, 0).to_be_bytes();
         let (a, b) = pair.split_at_mut(stride);
-        a.iter_mut().zip(b).zip(masks).for_each(|((a, b), mask)| super::exchange(a, b, mask));
+        if stride <= 8 {
+            exchange_bytes(
+                a,
+                b,
+                &select_unpredictable(is_crossed, u64::MAX >> cut, 0).to_be_bytes(),
+            );
+        } else {
+            let kept_bytes = select_unpredictable(is_crossed, cut / 8 + 1, stride);
+            exchange_blocks(a, b, &NONE_THEN_ALL.as_flattened()[SHORT_BYTES - kept_bytes..]);
+            let mask = select_unpredictable(is_crossed, 0xFF >> (cut % 8), 0);
+            super::exchange(&mut a[cut / 8], &mut b[cut / 8], mask);
+        }
         let origin = select_unpredictable(is_crossed, Origin::Crossover, Origin::Copy);
         let [mother, father] = [one.pair[0], other.pair[0]];
         *one = Descent::new(origin, [mother, select_unpredictable(is_crossed, father, mother)]);
@@ -57,12 +78,7 @@ fn exchange_from(space: &Space, a: &mut [u8], b: &mut [u8], cut: usize) {
     let whole = match space {
         // A loop of the same length for every cut is one that the processor foresees.
         Space::Bits { length: ..=64 } => {
-            let masks = (u64::MAX >> cut).to_be_bytes();
-            return a
-                .iter_mut()
-                .zip(b)
-                .zip(masks)
-                .for_each(|((a, b), mask)| super::exchange(a, b, mask));
+            return exchange_bytes(a, b, &(u64::MAX >> cut).to_be_bytes());
         }
         Space::Bits { .. } => {
             super::exchange(&mut a[cut / 8], &mut b[cut / 8], 0xFF >> (cut % 8));
@@ -71,6 +87,35 @@ fn exchange_from(space: &Space, a: &mut [u8], b: &mut [u8], cut: usize) {
         _ => cut * GENE_BYTES,
     };
     a[whole..].swap_with_slice(&mut b[whole..]);
+}
+
+/// Exchanges the bits that are set in `masks`, a block at a time if the genomes have one.
+#[inline(always)]
+fn exchange_blocks(a: &mut [u8], b: &mut [u8], masks: &[u8]) {
+    let Some(last) = a.len().checked_sub(BLOCK_BYTES) else { return exchange_bytes(a, b, masks) };
+    // The last block overlaps the one before it, so it is read before that has changed.
+    let ends = first_blocks_exchanged(&a[last..], &b[last..], &masks[last..]);
+    let blocks = a.as_chunks_mut().0.iter_mut().zip(b.as_chunks_mut().0);
+    for ((a, b), masks) in blocks.zip(masks.as_chunks::<BLOCK_BYTES>().0) {
+        (*a, *b) = first_blocks_exchanged(a, b, masks);
+    }
+    a[last..][..BLOCK_BYTES].copy_from_slice(&ends.0);
+    b[last..][..BLOCK_BYTES].copy_from_slice(&ends.1);
+}
+
+#[inline(always)]
+fn first_blocks_exchanged(a: &[u8], b: &[u8], masks: &[u8]) -> (Block, Block) {
+    let first = |bytes: &[u8]| -> Block { *bytes.first_chunk().expect("a block is left") };
+    let (mut a, mut b, masks) = (first(a), first(b), first(masks));
+    for at in 0..BLOCK_BYTES {
+        super::exchange(&mut a[at], &mut b[at], masks[at]);
+    }
+    (a, b)
+}
+
+#[inline(always)]
+fn exchange_bytes(a: &mut [u8], b: &mut [u8], masks: &[u8]) {
+    a.iter_mut().zip(b).zip(masks).for_each(|((a, b), mask)| super::exchange(a, b, *mask));
 }
 
 #[cfg(test)]
@@ -104,7 +149,7 @@ mod tests {
 
     #[test]
     fn short_pairs_are_cut_as_any_others_are() {
-        for length in 2..=64_usize {
+        for length in (2..=600).chain([1000, SHORT_BITS - 1, SHORT_BITS]) {
             let (stride, mut generator) = (length.div_ceil(8), Generator::new(length as u64));
             let mut genomes = vec![0; 21 * stride];
             generator.fill(&mut genomes);
