@@ -18,9 +18,8 @@ use crate::session::{Ending, Session};
 use crate::slots::Slots;
 use crate::token_check::requires_token;
 
-/// What this worker can do that one of the first release cannot.
+/// What problems may need of a worker, and one of the first release lacks.
 const FEATURES: &[&str] = &[
-    RECEIPTS,
     custom::VALUES,
     custom::FILES,
     custom::BATCH,
@@ -170,6 +169,8 @@ fn hello(settings: &Settings) -> v1::Hello {
         std::process::id()
     );
     let built_in = KINDS.iter().filter(|kind| kind.name != custom::KIND.name);
+    // Receipts keep a slow link from filling up, and only cost time where there is no link.
+    let receipts = (!settings.target.is_in_this_process()).then_some(&RECEIPTS);
     v1::Hello {
         protocol_version: PROTOCOL_VERSION,
         name: settings.name.clone().unwrap_or(name),
@@ -177,7 +178,7 @@ fn hello(settings: &Settings) -> v1::Hello {
         problems: built_in.map(|kind| (kind.name.to_owned(), kind.revision)).collect(),
         evaluators: settings.evaluators.names().map(str::to_owned).collect(),
         version: env!("CARGO_PKG_VERSION").to_owned(),
-        features: FEATURES.iter().map(|name| (*name).to_owned()).collect(),
+        features: receipts.into_iter().chain(FEATURES).map(|name| (*name).to_owned()).collect(),
         instance: rand::random_range(1..=u64::MAX),
         held: Vec::new(),
     }

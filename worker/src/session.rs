@@ -6,7 +6,7 @@ use evoherd_proto::dial::Target;
 use evoherd_proto::v1::work_request::Message as Request;
 use evoherd_proto::v1::work_response::Message as Response;
 use evoherd_proto::v1::worker_service_client::WorkerServiceClient;
-use evoherd_proto::{HEARTBEAT, RECEIPT_BYTES, SILENCE, Traffic, WORK_MESSAGE_BYTES, v1};
+use evoherd_proto::{HEARTBEAT, RECEIPT_BYTES, RECEIPTS, SILENCE, Traffic, WORK_MESSAGE_BYTES, v1};
 use prost::Message;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
@@ -36,8 +36,8 @@ pub(crate) struct Session {
     definitions: Definitions,
     /// The id of the last batch that has arrived, or 0.
     last_received: u64,
-    /// The bytes of the genomes that have arrived since the last receipt.
-    unreceipted: usize,
+    /// The bytes of the genomes that have arrived since the last receipt, if it sends receipts.
+    unreceipted: Option<usize>,
 }
 
 impl Session {
@@ -46,6 +46,7 @@ impl Session {
         let capacity = 2 * Slots::capacity(hello.slots) + hello.held.len();
         let (outbound, requests) = mpsc::channel(capacity);
         let patience = SILENCE + Duration::from_secs((hello.encoded_len() / SLOWEST_LINK) as u64);
+        let sends_receipts = hello.features.iter().any(|feature| feature == RECEIPTS);
         send(&outbound, Request::Hello(hello))?;
         let connection = target.connection();
         let traffic = connection.traffic();
@@ -66,7 +67,7 @@ impl Session {
             keeps_held: welcome.keeps_held,
             definitions: Definitions::default(),
             last_received: 0,
-            unreceipted: 0,
+            unreceipted: sends_receipts.then_some(0),
         })
     }
 
@@ -164,10 +165,10 @@ impl Session {
         let definition = self.definitions.get(batch.problem_id).map_err(Status::aborted)?;
         let batch_id = batch.id;
         self.last_received = batch_id;
-        self.unreceipted += batch.genomes.len();
+        self.unreceipted = self.unreceipted.map(|bytes| bytes + batch.genomes.len());
         let is_taken = hand.take(batch, definition);
-        if self.unreceipted >= RECEIPT_BYTES {
-            self.unreceipted = 0;
+        if self.unreceipted.is_some_and(|bytes| bytes >= RECEIPT_BYTES) {
+            self.unreceipted = Some(0);
             send(&self.outbound, Request::Received(v1::Received { batch_id }))?;
         }
         if !is_taken {

@@ -30,6 +30,7 @@ pub struct Target {
     bearer: Option<HeaderValue>,
     /// Set once gRPC has been spoken at this address.
     has_answered: Arc<AtomicBool>,
+    is_in_this_process: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -93,13 +94,18 @@ impl Target {
             .map(|token| format!("Bearer {token}").parse())
             .transpose()
             .map_err(|_| TargetError::Token)?;
-        Ok(Self { url, endpoint, bearer, has_answered: Arc::default() })
+        Ok(Self { url, endpoint, bearer, has_answered: Arc::default(), is_in_this_process: false })
     }
 
     /// No slow link can lie between the two, so a whole batch may go as one frame, in one write.
     #[must_use]
     pub fn in_this_process(self) -> Self {
-        Self { endpoint: self.endpoint.max_frame_size(WIDE_FRAME_BYTES), ..self }
+        let endpoint = self.endpoint.max_frame_size(WIDE_FRAME_BYTES);
+        Self { endpoint, is_in_this_process: true, ..self }
+    }
+
+    pub fn is_in_this_process(&self) -> bool {
+        self.is_in_this_process
     }
 
     pub fn url(&self) -> &str {

@@ -61,6 +61,7 @@ impl World<'_> {
         peer.offers_rare = is_harmless || self.random.chance(0.3);
         peer.has_slow_link =
             peer.keeps_work && self.weather != Weather::Cuts && self.random.chance(0.1);
+        peer.is_local = peer.keeps_work && !peer.has_slow_link && self.peers.len() % 4 == 1;
         peer.is_slow = self.weather != Weather::Cuts && self.random.chance(0.1);
         self.seen.extend(peer.is_slow.then_some(Sight::SlowWorker));
         if self.weather == Weather::Sickness && self.random.chance(0.15) {

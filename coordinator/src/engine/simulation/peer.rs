@@ -24,6 +24,8 @@ pub(super) struct Peer {
     pub(super) slots: usize,
     /// Whether it goes on through a broken stream and sends receipts, as the first release's did not.
     pub(super) keeps_work: bool,
+    /// Whether it sends none all the same, as in the coordinator's own process.
+    pub(super) is_local: bool,
     /// Whether it has the rare evaluator, and the features that only some studies need.
     pub(super) offers_rare: bool,
     pub(super) has_slow_link: bool,
@@ -91,7 +93,7 @@ impl Peer {
             problems: [("onemax".to_owned(), 1)].into(),
             evaluators: evaluators.map(str::to_owned).collect(),
             features: features
-                .chain(self.keeps_work.then_some(RECEIPTS))
+                .chain((self.keeps_work && !self.is_local).then_some(RECEIPTS))
                 .map(str::to_owned)
                 .collect(),
             instance: if self.keeps_work { id as u64 + 1 } else { 0 },
