@@ -184,8 +184,14 @@ impl Dispatcher {
                 && lane.evidence.must_save_witnesses()
                 && !self.awaits_only_evidence(oldest.job.ticket)
         };
+        // The longer a check waits, the likelier it is that a sickness has passed unseen.
+        let may_have_come_sick = || {
+            let is_last = |doubt: &Doubt| lane.trials[&doubt.job].has_had_its_tries();
+            !health.is_proven && awaited(lane, health).any(is_last)
+        };
         health.has_long_streak()
             || lane.is_quiet()
+            || (may_have_come_sick() && has_no_work())
             || (now >= oldest.at + patience && has_no_work() && !awaits_spares())
     }
 

@@ -89,6 +89,35 @@ fn no_outage_of_any_length_or_start_fails_a_genome() {
 }
 
 #[test]
+fn a_worker_that_has_never_scored_is_checked_at_once_when_it_fails_a_last_try() {
+    let mut rig = with_witness();
+    rig.open(CUSTOM, 2);
+    // It keeps the first job, so that other evidence might yet come.
+    rig.join(1);
+    rig.assign_one();
+    let earlier = [rig.join(1), rig.join(1)];
+    for _ in 0..2 {
+        rig.now += Duration::from_millis(100);
+        let sent = rig.assign_one();
+        rig.fail(&sent);
+    }
+    rig.now += Duration::from_secs(2);
+    let first_witness = rig.assign_one();
+    rig.score(&first_witness, 0.1);
+    earlier.into_iter().for_each(|worker| rig.dispatcher.handle_drain(worker));
+    let newcomer = rig.join(1);
+    rig.now += Duration::from_secs(1);
+    let last_try = rig.assign_one();
+    assert_eq!((last_try.worker, &last_try.indexes[..]), (newcomer, &[1][..]));
+    rig.fail(&last_try);
+
+    let witness = rig.assign_one();
+    assert!(witness.indexes.is_empty());
+    rig.fail(&witness);
+    assert_eq!((sick(&rig), rig.given_up()), (vec![newcomer], vec![]));
+}
+
+#[test]
 fn a_sick_worker_gets_only_witnesses_at_growing_intervals_until_it_is_well() {
     let mut rig = with_witness();
     rig.open(CUSTOM, 10_000);
