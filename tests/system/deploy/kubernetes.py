@@ -2,6 +2,7 @@
 
 import json
 import os
+import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -77,6 +78,7 @@ class Node:
         shown[MANIFESTS] = folder / MANIFESTS.relative_to(ROOT)
         name = docker(
             "create",
+            f"--name=evoherd-test-node-{uuid.uuid4().hex[:8]}",
             "--network=none",
             "--hostname=node",
             "--cgroupns=private",

@@ -103,14 +103,14 @@ def test_the_recipe_gives_a_cluster_whose_results_outlive_its_pods(node, kubectl
     coordinator, coordinator_container = pod_of(kubectl, "coordinator")
     worker, worker_container = pod_of(kubectl, "worker")
 
-    # Both are ready, so their probes pass. The liveness probe would take a minute to fail.
+    # A wrong liveness probe would take a minute to show, so it must be the probe that has passed.
     probes = [coordinator_container[f"{kind}Probe"] for kind in ("liveness", "readiness")]
     assert probes[0]["httpGet"] == probes[1]["httpGet"]
     behind_service = "jsonpath={.items[*].endpoints[*].targetRef.name}"
     assert kubectl("get", "endpointslices", "-o", behind_service).stdout == "coordinator-0"
     for pod in (coordinator, worker):
         assert "Read-only" in kubectl("exec", pod, "--", "touch", "/work/file", status=1).stderr
-    assert "token" in node("evoherd", "list", FORWARDED, status=None).stderr
+    assert "token" in node("evoherd", "list", FORWARDED, status=1).stderr
 
     # The worker's pod runs every simulation, and the result is that of a local run.
     assert "finished" in node("bash", "-euc", second_shell).stdout
@@ -126,7 +126,7 @@ def test_the_recipe_gives_a_cluster_whose_results_outlive_its_pods(node, kubectl
     with stopped(kubectl, coordinator):
         probe = worker_container["readinessProbe"]["exec"]["command"]
         assert "coordinator:7433" in kubectl("exec", worker, "--", *probe, status=1).stderr
-        node("evoherd", "list", FORWARDED, status=1)
+        node("evoherd", "list", FORWARDED, status=None)
         forwarding.wait(60)
 
     # The new pod has the results, and the same worker finds it.

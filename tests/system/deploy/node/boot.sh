@@ -10,6 +10,12 @@ for folder in $(findmnt --noheadings --list --types cgroup,cgroup2 --output TARG
     mount -o remount,bind,rw "$folder"
 done
 
+# Under cgroup v2, a group that holds processes cannot pass controllers on to the pods' groups.
+if [[ -f /sys/fs/cgroup/cgroup.controllers ]]; then
+    mkdir /sys/fs/cgroup/init
+    echo $$ >/sys/fs/cgroup/init/cgroup.procs
+fi
+
 # /proc/sys stays read-only, except for the settings that belong to a network namespace.
 mount --bind /proc/sys/net /proc/sys/net
 mount -o remount,bind,rw /proc/sys/net
