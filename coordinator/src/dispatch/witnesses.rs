@@ -70,8 +70,7 @@ impl Dispatcher {
         // One worker's witness may settle the others' jobs too. So first go those that have one,
         // then those that must, and then those that most jobs wait for.
         watched.sort_by_cached_key(|(_, health)| {
-            let is_last = |doubt: &Doubt| lane.trials[&doubt.job].has_had_its_tries();
-            let (must, jobs) = (awaited(lane, health).any(is_last), awaited(lane, health).count());
+            let (must, jobs) = (has_failed_last_try(lane, health), awaited(lane, health).count());
             std::cmp::Reverse((health.check.is_some(), must, jobs))
         });
         let mut covered = BTreeSet::new();
@@ -185,10 +184,7 @@ impl Dispatcher {
                 && !self.awaits_only_evidence(oldest.job.ticket)
         };
         // The longer a check waits, the likelier it is that a sickness has passed unseen.
-        let may_have_come_sick = || {
-            let is_last = |doubt: &Doubt| lane.trials[&doubt.job].has_had_its_tries();
-            !health.is_proven && awaited(lane, health).any(is_last)
-        };
+        let may_have_come_sick = || !health.is_proven && has_failed_last_try(lane, health);
         health.has_long_streak()
             || lane.is_quiet()
             || (may_have_come_sick() && has_no_work())
@@ -241,6 +237,10 @@ impl Dispatcher {
             .or_else(|| request.map(|request| self.lease_witness(worker, id, request, now)));
         self.lane(id).healths.entry(worker).check = batch;
     }
+}
+
+fn has_failed_last_try(lane: &Lane, health: &Health) -> bool {
+    awaited(lane, health).any(|doubt| lane.trials[&doubt.job].has_had_its_tries())
 }
 
 /// Those of a worker's doubts that keep a job parked.

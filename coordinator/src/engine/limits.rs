@@ -30,6 +30,10 @@ pub(super) struct Limits {
     pub(super) fewest_runs: usize,
     /// A shorter turn of breeding stays on the engine's thread. The second is for a run in a hurry.
     pub(super) turns_here: [Duration; 2],
+    /// Fewer runs than this form no cohort.
+    pub(super) smallest_cohort: usize,
+    /// A run is in no cohort if a slot takes more seconds than this for its generation.
+    pub(super) longest_generation_in_cohort: f64,
     /// The scores that all caches keep between them, at up to 75 bytes each.
     pub(super) cached_scores: usize,
     /// The fewest scores that a cache keeps, however many there are.
@@ -57,6 +61,8 @@ impl Default for Limits {
             individuals_for_slot: 4096,
             fewest_runs: 4,
             turns_here: [Duration::from_micros(50), Duration::from_millis(1)],
+            smallest_cohort: 8,
+            longest_generation_in_cohort: 50e-6,
             cached_scores: 900_000,
             smallest_cache: 2000,
             round: Duration::from_millis(800),

@@ -138,6 +138,11 @@ impl Fleet {
         id
     }
 
+    /// For a cohort, whose ticket is no one run's generation.
+    pub(super) fn open_untraced_ticket(&mut self, lane: LaneId, ticket: Ticket) -> TicketId {
+        self.dispatcher.open_ticket(lane, ticket)
+    }
+
     /// As [`Dispatcher::open_spares`].
     pub(super) fn open_spares(
         &mut self,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Reactor;
 use crate::engine::effects::Effects;
-use crate::engine::runs::{Next, Spares, Stepped, Turn};
+use crate::engine::runs::{ActiveRun, CohortStepped, Next, RunId, Spares, Stepped, Turn};
 
 /// How long free slots wait for breeding while experiments compete for them.
 const BREED_BEFORE_ASSIGN: Duration = Duration::from_millis(1);
@@ -101,6 +101,8 @@ impl<E: Effects> Reactor<E> {
         let longest = self.setup.limits.turns_here[usize::from(is_hurried)].as_secs_f64();
         self.turns_away >= self.setup.breeding_threads
             || (turn.expected_seconds < longest && self.runs.next_step_seconds().is_none())
+            // Cohorts leave the engine so little to do that it can be the last of the threads.
+            || (self.turns_away + 1 == self.setup.breeding_threads && turn.is_brief_and_of_cohorts())
             // The one other core has the traffic to carry.
             || (self.setup.breeding_threads == 2 && turn.is_mostly_traffic())
     }
@@ -112,55 +114,73 @@ impl<E: Effects> Reactor<E> {
     }
 
     fn place(&mut self, turn: Turn) {
-        for run in turn.finish() {
-            // Spares are scored while their run is away, and it must know if their ticket has closed.
-            if self.runs.has_foresight() {
-                self.take_reports();
-            }
-            let Stepped { asker, lane, step, charges: (old, new), unwanted, is_overdue, next } =
-                self.runs.place(run, self.saver.seconds_per_run(), self.now);
-            let id = asker.experiment;
-            self.ledger.count_step(id, &step);
+        let (runs, cohorts) = turn.finish();
+        runs.for_each(|run| self.place_run(run));
+        for cohort in cohorts {
+            let CohortStepped { experiment, lane, step, ticket, overdue, leavers } =
+                self.runs.place_cohort(cohort, self.saver.seconds_per_run(), self.now);
+            self.ledger.count_step(experiment, &step);
             self.saver.count_unsaved(step.journal_bytes);
-            if !unwanted.is_empty() {
-                self.fleet.cancel(&unwanted, self.now, &mut self.effects);
+            if let Some((cohort, ticket)) = ticket {
+                let ticket = self.fleet.open_untraced_ticket(lane, ticket);
+                self.runs.await_cohort(cohort, ticket);
             }
-            if old != new {
-                self.admission.recharge(lane, old, new);
-            }
-            match next {
-                Next::Ask { run, ticket, spares, cache_hits, witness, overdue } => {
-                    spares.into_iter().for_each(|ticket| self.fleet.release_spares(ticket));
-                    if let Some(witness) = witness {
-                        self.fleet.inherit_witness(lane, *witness, self.now, &mut self.effects);
-                    }
-                    if cache_hits > 0 {
-                        self.ledger.count_cache_hits(id, cache_hits);
-                    }
-                    if let Some(ticket) = ticket {
-                        let ticket = self.fleet.open_ticket(lane, ticket, asker, self.now);
-                        self.runs.await_ticket(run, ticket);
-                    }
-                    if !overdue.is_empty() {
-                        self.saver.hold(id, overdue);
-                    }
-                }
-                Next::End(record, changes) => {
-                    self.ledger.count_ended(id, asker.run, &record);
-                    self.saver.hold(id, changes);
-                    self.admission.release(lane, new);
-                    self.marked.insert(id);
-                }
-                Next::Rest { part_done, changes } => {
-                    self.ledger.count_resting(id, part_done);
-                    self.saver.hold(id, changes);
-                    self.admission.release(lane, new);
-                    self.marked.insert(id);
-                }
-            }
-            if is_overdue {
+            if !overdue.is_empty() {
+                self.saver.hold(experiment, overdue);
                 self.saver.hurry();
             }
+            leavers.into_iter().for_each(|run| self.place_run(run));
+        }
+    }
+
+    fn place_run(&mut self, run: (RunId, Box<ActiveRun>)) {
+        // Spares are scored while their run is away, and it must know if their ticket has closed.
+        if self.runs.has_foresight() {
+            self.take_reports();
+        }
+        let Stepped { asker, lane, step, charges: (old, new), unwanted, is_overdue, next } =
+            self.runs.place(run, self.saver.seconds_per_run(), self.now);
+        let id = asker.experiment;
+        self.ledger.count_step(id, &step);
+        self.saver.count_unsaved(step.journal_bytes);
+        if !unwanted.is_empty() {
+            self.fleet.cancel(&unwanted, self.now, &mut self.effects);
+        }
+        if old != new {
+            self.admission.recharge(lane, old, new);
+        }
+        match next {
+            Next::Ask { run, ticket, spares, cache_hits, witness, overdue } => {
+                spares.into_iter().for_each(|ticket| self.fleet.release_spares(ticket));
+                if let Some(witness) = witness {
+                    self.fleet.inherit_witness(lane, *witness, self.now, &mut self.effects);
+                }
+                if cache_hits > 0 {
+                    self.ledger.count_cache_hits(id, cache_hits);
+                }
+                if let Some(ticket) = ticket {
+                    let ticket = self.fleet.open_ticket(lane, ticket, asker, self.now);
+                    self.runs.await_ticket(run, ticket);
+                }
+                if !overdue.is_empty() {
+                    self.saver.hold(id, overdue);
+                }
+            }
+            Next::End(record, changes) => {
+                self.ledger.count_ended(id, asker.run, &record);
+                self.saver.hold(id, changes);
+                self.admission.release(lane, new);
+                self.marked.insert(id);
+            }
+            Next::Rest { part_done, changes } => {
+                self.ledger.count_resting(id, part_done);
+                self.saver.hold(id, changes);
+                self.admission.release(lane, new);
+                self.marked.insert(id);
+            }
+        }
+        if is_overdue {
+            self.saver.hurry();
         }
     }
 }

@@ -208,6 +208,7 @@ impl<E: Effects> Reactor<E> {
                     self.marked.insert(experiment);
                 }
                 News::Failed { worker, messages } => {
+                    self.runs.note_failed_try(lane);
                     messages
                         .iter()
                         .for_each(|each| self.ledger.note_failure(experiment, &worker, each));

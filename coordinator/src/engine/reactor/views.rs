@@ -134,6 +134,11 @@ impl<E: Effects> Reactor<E> {
         self.runs.spares().any(|own| own == ticket)
     }
 
+    #[cfg(test)]
+    pub(in crate::engine) fn is_asked_by_cohort(&self, ticket: crate::dispatch::TicketId) -> bool {
+        self.runs.is_asked_by_cohort(ticket)
+    }
+
     /// Checks what must hold once the engine has done all its work.
     #[cfg(test)]
     pub(in crate::engine) fn check(&self, away: fn(&E) -> &[crate::engine::runs::Turn]) {

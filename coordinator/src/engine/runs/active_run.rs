@@ -10,6 +10,7 @@ use evoherd_shared::scores::{Columns, ScoreTable, Status};
 use evoherd_shared::status::State;
 use evoherd_shared::stop::StoppedBy;
 
+use super::Headway;
 use super::cache::knows_solutions;
 use super::flight::FlightTickets;
 use super::journal::Journal;
@@ -155,28 +156,26 @@ impl ActiveRun {
         Ok(())
     }
 
-    /// Steps each run, while the memory of those that follow is fetched a pointer at a time.
-    pub(super) fn step_all(runs: &mut [Box<Self>]) {
-        for index in 0..runs.len() {
-            if let Some(far) = runs.get(index + 3) {
-                prefetch::<Self>(far);
-            }
-            if let Some(near) = runs.get(index + 2) {
-                near.run.prefetch_buffers();
-                prefetch(near.sheet.scores().values());
-                prefetch(near.sheet.scores().statuses());
-            }
-            if let Some(next) = runs.get_mut(index + 1) {
-                next.run.prefetch_genomes();
-                next.journal.prefetch();
-            }
-            runs[index].step();
+    /// Fetches the memory of the runs that will step after this one, a pointer at a time.
+    #[inline]
+    pub(super) fn prefetch_after(runs: &mut [Box<Self>], index: usize) {
+        if let Some(far) = runs.get(index + 3) {
+            prefetch::<Self>(far);
+        }
+        if let Some(near) = runs.get(index + 2) {
+            near.run.prefetch_buffers();
+            prefetch(near.sheet.scores().values());
+            prefetch(near.sheet.scores().statuses());
+        }
+        if let Some(next) = runs.get_mut(index + 1) {
+            next.run.prefetch_genomes();
+            next.journal.prefetch();
         }
     }
 
     /// Tells the run its scores, if it has asked, and has it prepare the next question. It touches
     /// nothing else, so many runs can step at once.
-    fn step(&mut self) {
+    pub(super) fn step(&mut self) {
         if self.is_flying() {
             return self.last_step = self.step_flight();
         }
@@ -247,6 +246,21 @@ impl ActiveRun {
             }
     }
 
+    /// Whether nothing but its scores has to reach it between two steps.
+    pub(super) fn can_join_cohort(&self) -> bool {
+        self.flight.is_none()
+            && self.time == RunTime::Unlimited
+            && !self.run.recipe().setup.algorithm.cache
+    }
+
+    /// Whether its last step has left the engine nothing to do but to have its question scored.
+    #[inline]
+    pub(super) fn stays_in_cohort(&self) -> bool {
+        self.last_step.end.is_none()
+            && self.stored_scores.is_none()
+            && self.measure_charge() == self.charge
+    }
+
     /// All that it waits for.
     pub(super) fn tickets(&self) -> impl Iterator<Item = TicketId> {
         self.flight.iter().flat_map(|flight| flight.tickets()).chain(self.ticket)
@@ -299,11 +313,18 @@ impl ActiveRun {
         self.run.checkpoint().tally.part_done(stop, setup.algorithm.population)
     }
 
-    /// Its share of its budget, and whether it has scored a generation and has no feasible genome.
-    pub(super) fn standing(&self) -> (f64, bool) {
+    pub(super) fn headway(&self) -> Headway {
         let tally = &self.run.checkpoint().tally;
         let feasible = tally.best_ever.and_then(|record| record.feasible_fitness());
-        (self.part_done(), tally.generations > 0 && feasible.is_none())
+        let without_feasible = usize::from(tally.generations > 0 && feasible.is_none());
+        Headway { runs: 1, parts_done: self.part_done(), without_feasible }
+    }
+
+    /// Counts its part of a step that it has made with other runs.
+    #[inline]
+    pub(super) fn count_breeding(&mut self, seconds_for_byte: f64) {
+        self.step_seconds = seconds_for_byte * self.charge.bytes as f64;
+        self.timing.breeding += self.step_seconds;
     }
 
     /// Counts a batch that stands for this `share` of a generation's wait.
@@ -319,6 +340,7 @@ impl ActiveRun {
     pub(super) fn save(&mut self, store_seconds: f64, changes: &mut Vec<Change>) {
         if self.has_unsaved_checkpoint {
             self.write(None, store_seconds, changes);
+            self.sheet.note_new_checkpoint();
         }
         if let Some(scores) = self.sheet.take_unsaved(self.run.question().id) {
             self.has_stored_scores = true;
@@ -427,6 +449,17 @@ impl Charge {
         let values = size_of::<f64>() * (columns.width() - 1);
         let each = 2 * (stride + values) + 80 + (21 + values) * samples;
         Self { bytes: 2048 + individuals * each, individuals }
+    }
+}
+
+/// It is for the steps of runs that go on, so there is no end to add.
+impl AddAssign for Step {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.generations += other.generations;
+        self.evaluations += other.evaluations;
+        self.failures += other.failures;
+        self.journal_bytes += other.journal_bytes;
     }
 }
 

@@ -151,6 +151,10 @@ impl Foresights {
         taken
     }
 
+    pub(super) fn contains(&self, id: RunId) -> bool {
+        self.0.contains_key(&id)
+    }
+
     pub(super) fn tickets_of(&self, id: RunId) -> impl Iterator<Item = TicketId> {
         self.0.get(&id).into_iter().flat_map(|own| &own.questions).filter_map(|each| each.ticket)
     }

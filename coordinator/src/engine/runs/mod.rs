@@ -2,18 +2,22 @@
 
 mod active_run;
 mod cache;
+mod cohort;
+mod cohorts;
 mod flight;
 mod foresight;
 mod journal;
+mod outcomes;
 mod scoresheet;
 mod turn;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::AddAssign;
 
-use evoherd_shared::scores::ScoreTable;
 use slotmap::{SecondaryMap, SlotMap};
 
 pub(super) use active_run::{ActiveRun, Charge, Step};
+pub(super) use cohorts::CohortStepped;
 pub(super) use foresight::Spares;
 pub(super) use turn::Turn;
 
@@ -21,11 +25,12 @@ use super::Limits;
 use super::admission::Pending;
 use super::fleet::{Asker, Trip};
 use super::time_limit::Allowance;
-use crate::dispatch::{Job, LaneId, Scored, Ticket, TicketId, Time};
+use crate::dispatch::{LaneId, Ticket, TicketId, Time};
 use crate::store::{Change, RunRecord, Witness};
 use cache::{ByHash, Cache};
+use cohorts::{CohortId, Cohorts};
 use foresight::{Foreseen, Foresights};
-use scoresheet::{FAILURES_KEPT, Scoresheet};
+use scoresheet::FAILURES_KEPT;
 
 /// A turn is full at this many bytes of [`Charge`], or when it should take this long.
 const TURN_BYTES: usize = 2 << 20;
@@ -37,7 +42,9 @@ slotmap::new_key_type! {
 
 pub(super) struct Runs {
     limits: Limits,
+    /// A run that is in a cohort has no seat of its own.
     seats: SlotMap<RunId, Seat>,
+    cohorts: Cohorts,
     caches: BTreeMap<LaneId, Cache>,
     /// Each lane's latest batch. It stands for the wait of a generation that ends with a failure.
     last_trips: BTreeMap<LaneId, Trip>,
@@ -46,7 +53,7 @@ pub(super) struct Runs {
     queues: Queues,
     /// The sum of the runs' charges.
     bytes: usize,
-    /// A buffer for [`Scoresheet::begin`].
+    /// A buffer for [`scoresheet::Scoresheet::begin`].
     firsts: ByHash<u32>,
 }
 
@@ -54,22 +61,27 @@ pub(super) struct Runs {
 #[derive(Default)]
 struct Queues {
     /// These have all their scores, or have yet to ask.
-    ready: VecDeque<RunId>,
+    ready: VecDeque<Ready>,
     /// These are asynchronous, and have a new score.
     flying: VecDeque<RunId>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Ready {
+    Run(RunId),
+    Cohort(CohortId),
 }
 
 /// A run's place among the others, which stays while the run is away in a [`Turn`].
 struct Seat {
     experiment: u64,
     run: Option<Box<ActiveRun>>,
-    /// Its share of its budget and whether it lacks a feasible genome, as last seen.
-    last_seen: (f64, bool),
+    last_seen: Headway,
     missed: Option<Box<Missed>>,
 }
 
 /// What was to be done to a run while it was away.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Missed {
     save: bool,
     allowance: Option<(Allowance, f64)>,
@@ -110,8 +122,8 @@ pub(super) enum Next {
     },
 }
 
-/// How far the active runs of one experiment have come.
-#[derive(Default)]
+/// How far some active runs have come.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Headway {
     pub(super) runs: u64,
     /// The sum of the shares of their budgets that they have used.
@@ -132,7 +144,19 @@ pub(super) struct Removed {
 impl Runs {
     pub(super) fn new(limits: Limits) -> Self {
         let (seats, caches, last_trips, askers, foresights, queues, firsts) = Default::default();
-        Self { limits, seats, caches, last_trips, askers, foresights, queues, bytes: 0, firsts }
+        let (cohorts, bytes) = Default::default();
+        Self {
+            limits,
+            seats,
+            cohorts,
+            caches,
+            last_trips,
+            askers,
+            foresights,
+            queues,
+            bytes,
+            firsts,
+        }
     }
 
     pub(super) fn open_lane(&mut self, lane: LaneId) {
@@ -142,48 +166,51 @@ impl Runs {
     pub(super) fn close_lane(&mut self, lane: LaneId) {
         self.caches.remove(&lane);
         self.last_trips.remove(&lane);
+        self.cohorts.close_lane(lane);
     }
 
     pub(super) fn insert(&mut self, run: Box<ActiveRun>) {
         let most = self.limits.cached_scores;
         self.cache(run.lane).recall(&run.run, most);
         self.bytes += run.charge.bytes;
-        let (experiment, last_seen) = (run.experiment, run.standing());
-        let id = self.seats.insert(Seat { experiment, run: Some(run), last_seen, missed: None });
-        self.queues.add(id, self.seats[id].present());
+        self.seat(run);
     }
 
     /// Takes out the runs that are chosen by their experiment and lane, saved or not. None may be away.
     pub(super) fn remove(&mut self, is_chosen: impl Fn(u64, LaneId) -> bool) -> Vec<Removed> {
-        let mut removed = Vec::new();
+        let mut removed = self.cohorts.remove(&is_chosen);
         self.seats.retain(|id, seat| {
             let run = seat.present();
             if !is_chosen(run.experiment, run.lane) {
                 return true;
             }
-            let pending = Pending { key: run.key, stored_part: Some(run.part_done()) };
-            let (lane, charge, mut tickets) = (run.lane, run.charge, run.tickets().collect());
+            let mut tickets = run.tickets().collect();
             self.foresights.take(id, None, &mut tickets);
-            removed.push(Removed { lane, charge, tickets, pending });
+            removed.push(Removed::new(run, tickets));
             false
         });
         for run in &removed {
             self.bytes -= run.charge.bytes;
             run.tickets.iter().for_each(|ticket| _ = self.askers.remove(*ticket));
         }
-        self.queues.ready.retain(|id| self.seats.contains_key(*id));
+        self.queues.ready.retain(|ready| match *ready {
+            Ready::Run(id) => self.seats.contains_key(id),
+            Ready::Cohort(id) => self.cohorts.contains(id),
+        });
         self.queues.flying.retain(|id| self.seats.contains_key(*id));
         removed
     }
 
     pub(super) fn len(&self) -> usize {
-        self.seats.len()
+        self.seats.len() + self.cohorts.runs()
     }
 
     /// How long the last step took of the run that is next to breed, if one is ready.
     pub(super) fn next_step_seconds(&self) -> Option<f64> {
-        let seat = &self.seats[*self.queues.ready.front()?];
-        seat.run.as_ref().map(|run| run.step_seconds)
+        match *self.queues.ready.front()? {
+            Ready::Run(id) => self.seats[id].run.as_ref().map(|run| run.step_seconds),
+            Ready::Cohort(id) => self.cohorts.step_seconds(id),
+        }
     }
 
     /// How many asynchronous runs have news.
@@ -197,9 +224,14 @@ impl Runs {
         let mut turn = Turn::default();
         while turn.bytes < room
             && turn.expected_seconds < TURN_SECONDS
-            && let Some(id) = self.queues.ready.pop_front()
+            && let Some(ready) = self.queues.ready.pop_front()
         {
-            turn.add(id, self.seats[id].run.take().expect("a run is ready once"));
+            match ready {
+                Ready::Run(id) => {
+                    turn.add(id, self.seats[id].run.take().expect("a run is ready once"));
+                }
+                Ready::Cohort(id) => turn.add_cohort(id, self.cohorts.take(id)),
+            }
         }
         turn
     }
@@ -260,7 +292,7 @@ impl Runs {
         let witness = run.asked_at.replace(now).is_none().then(|| run.stored_witness()).flatten();
         let (seat, mut overdue) = (&mut self.seats[id], Vec::new());
         if let Some(missed) = missed {
-            seat.last_seen = run.standing();
+            seat.last_seen = run.headway();
             missed.allowance.into_iter().for_each(|(allowance, clock)| run.allow(allowance, clock));
             if is_overdue {
                 run.save(store_seconds, &mut overdue);
@@ -313,82 +345,10 @@ impl Runs {
         unwanted
     }
 
-    /// Enters the scores of a batch in the runs that asked for them.
-    pub(super) fn enter(
-        &mut self,
-        lane: LaneId,
-        scored: &[Scored],
-        answer: &ScoreTable,
-        trip: Trip,
-    ) {
-        let cache = self.caches.get_mut(&lane).expect("scores came for a closed lane");
-        self.last_trips.insert(lane, trip);
-        for each in scored {
-            let Some(&id) = self.askers.get(each.span.ticket) else {
-                self.foresights.settle(each.span.ticket, |sheet| sheet.enter(each, answer, cache));
-                continue;
-            };
-            let run = self.seats[id].present();
-            let is_closed = match (run.ticket, &mut run.flight) {
-                (None, Some(flight)) => {
-                    let (asked_at, is_closed) = flight.enter(&mut run.run, each, answer, cache);
-                    let recipe = run.run.recipe();
-                    let generation = recipe.setup.population() * recipe.samples();
-                    run.count_trip(trip, asked_at, f64::from(each.span.count) / generation as f64);
-                    run.has_unsaved_checkpoint = true;
-                    self.queues.add(id, run);
-                    is_closed
-                }
-                _ => {
-                    run.sheet.enter(each, answer, cache);
-                    if run.sheet.is_complete() {
-                        run.count_trip(trip, run.asked_at.expect("it has asked"), 1.0);
-                        run.ticket = None;
-                        self.queues.add(id, run);
-                    }
-                    run.ticket.is_none()
-                }
-            };
-            if is_closed {
-                self.askers.remove(each.span.ticket);
-            }
-        }
-    }
-
-    pub(super) fn give_up(&mut self, lane: LaneId, job: Job, message: String, is_confirmed: bool) {
-        let cache = self.caches.get_mut(&lane).expect("a failure came for a closed lane");
-        let cache = is_confirmed.then_some(cache);
-        let Some(&id) = self.askers.get(job.ticket) else {
-            let give_up =
-                |sheet: &mut Scoresheet| sheet.give_up(job.index as usize, message, cache);
-            return self.foresights.settle(job.ticket, give_up);
-        };
-        let run = self.seats[id].present();
-        let is_closed = match (run.ticket, &mut run.flight) {
-            (None, Some(flight)) => {
-                run.has_unsaved_checkpoint = true;
-                flight.give_up(&mut run.run, (job, message), cache)
-            }
-            _ => {
-                run.sheet.give_up(job.index as usize, message, cache);
-                let is_closed = run.ticket.take_if(|_| run.sheet.is_complete()).is_some();
-                if let Some(trip) = self.last_trips.get(&lane).filter(|_| is_closed) {
-                    run.count_trip(*trip, run.asked_at.expect("it has asked"), 1.0);
-                }
-                is_closed
-            }
-        };
-        if is_closed {
-            self.askers.remove(job.ticket);
-        }
-        if run.ticket.is_none() {
-            self.queues.add(id, run);
-        }
-    }
-
     /// Adds what the store lacks of each run to its experiment's changes, if that is among them. A
     /// run that is away gives its own when it is back.
     pub(super) fn save(&mut self, store_seconds: f64, changes: &mut BTreeMap<u64, Vec<Change>>) {
+        self.cohorts.save(store_seconds, changes);
         for seat in self.seats.values_mut() {
             match (changes.get_mut(&seat.experiment), &mut seat.run) {
                 (Some(changes), Some(run)) => run.save(store_seconds, changes),
@@ -403,13 +363,12 @@ impl Runs {
         for seat in self.seats.values_mut() {
             let Some(headway) = all.get_mut(&seat.experiment) else { continue };
             match &seat.run {
-                Some(run) => seat.last_seen = run.standing(),
+                Some(run) => seat.last_seen = run.headway(),
                 None => _ = seat.missed.get_or_insert_default(),
             }
-            headway.runs += 1;
-            headway.parts_done += seat.last_seen.0;
-            headway.without_feasible += usize::from(seat.last_seen.1);
+            *headway += seat.last_seen;
         }
+        self.cohorts.add_headway(&mut all);
         all
     }
 
@@ -419,16 +378,18 @@ impl Runs {
         let mut all = Vec::from_iter(away.flat_map(Turn::runs).map(Checked::of));
         assert!(all.iter().all(|run| run.tickets.is_empty()), "scores may come for an absent run");
         for (id, run) in self.seats.iter().filter_map(|(id, seat)| Some((id, seat.run.as_ref()?))) {
-            let queued = self.queues.ready.iter().chain(&self.queues.flying);
-            let readies = queued.filter(|ready| **ready == id).count();
+            let flying = self.queues.flying.iter().copied().map(Ready::Run);
+            let queued = self.queues.ready.iter().copied().chain(flying);
+            let readies = queued.filter(|ready| *ready == Ready::Run(id)).count();
             let is_ready = run.flight.as_ref().is_some_and(|flight| flight.is_ready)
                 || run.tickets().next().is_none();
             assert_eq!(readies, usize::from(is_ready), "a run is stuck or ready twice");
             assert!(run.tickets().all(|ticket| self.askers[ticket] == id));
             all.push(Checked::of(run));
         }
-        assert_eq!(all.len(), self.seats.len(), "a run is nowhere");
         assert_eq!(self.askers.len(), all.iter().map(|run| run.tickets.len()).sum::<usize>());
+        all.extend(self.cohorts.check(|id| self.queues.ready.contains(&Ready::Cohort(id))));
+        assert_eq!(all.len(), self.len(), "a run is nowhere");
         assert_eq!(self.bytes, all.iter().map(|run| run.charge.bytes).sum::<usize>());
         all
     }
@@ -438,6 +399,18 @@ impl Runs {
     pub(super) fn spares(&self) -> impl Iterator<Item = TicketId> {
         assert!(self.foresights.runs().all(|id| self.seats.contains_key(id)));
         self.foresights.runs().flat_map(|id| self.foresights.tickets_of(id))
+    }
+
+    #[cfg(test)]
+    pub(super) fn is_asked_by_cohort(&self, ticket: TicketId) -> bool {
+        self.cohorts.has_asked(ticket)
+    }
+
+    /// Gives a seat to a run that is ready to step.
+    fn seat(&mut self, run: Box<ActiveRun>) {
+        let empty = Seat::absent(&run);
+        let id = self.seats.insert(Seat { run: Some(run), ..empty });
+        self.queues.add(id, self.seats[id].present());
     }
 
     /// Goes on with a question that the run has foreseen. Gives the cache hits.
@@ -483,7 +456,26 @@ impl Runs {
     }
 }
 
+impl Removed {
+    fn new(run: &ActiveRun, tickets: Vec<TicketId>) -> Self {
+        let pending = Pending { key: run.key, stored_part: Some(run.part_done()) };
+        Self { lane: run.lane, charge: run.charge, tickets, pending }
+    }
+}
+
+impl AddAssign for Headway {
+    fn add_assign(&mut self, other: Self) {
+        self.runs += other.runs;
+        self.parts_done += other.parts_done;
+        self.without_feasible += other.without_feasible;
+    }
+}
+
 impl Seat {
+    fn absent(run: &ActiveRun) -> Self {
+        Self { experiment: run.experiment, run: None, last_seen: run.headway(), missed: None }
+    }
+
     fn present(&mut self) -> &mut ActiveRun {
         self.run.as_mut().expect("the run is not breeding")
     }
@@ -498,7 +490,7 @@ impl Queues {
                 flight.is_ready = true;
                 self.flying.push_back(id);
             }
-            None => self.ready.push_back(id),
+            None => self.ready.push_back(Ready::Run(id)),
         }
     }
 }

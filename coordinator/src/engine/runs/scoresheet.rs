@@ -33,6 +33,8 @@ pub(super) struct Scoresheet {
     /// Whether a job was given up with no evidence that its workers were well.
     has_doubtful_failure: bool,
     is_carried_over: bool,
+    /// Whether it began with scores from the store.
+    is_restored: bool,
 }
 
 impl Scoresheet {
@@ -64,6 +66,7 @@ impl Scoresheet {
         let stored = stored.filter(|stored| {
             stored.question == question.id && stored.scores.columns() == self.columns
         });
+        self.is_restored = stored.is_some();
         if stored.is_none() && cache.is_none() {
             return 0;
         }
@@ -165,6 +168,15 @@ impl Scoresheet {
         }
     }
 
+    /// Takes all that a table has of its jobs, from the row `first` on. Every simulation must be a job.
+    #[inline]
+    pub(super) fn copy_scores_from(&mut self, table: &ScoreTable, first: usize) {
+        assert!(self.jobs.is_empty(), "a cohort's run has scores from elsewhere");
+        self.scores.copy_rows(0..self.scores.len(), table, first);
+        let missing = self.scores.count(Status::Missing);
+        self.changed |= missing < std::mem::replace(&mut self.missing, missing);
+    }
+
     /// A failure that is confirmed comes with the cache, and is remembered like a score.
     pub(super) fn give_up(&mut self, job: usize, message: String, cache: Option<&mut Cache>) {
         let (simulation, was_changed) = (self.simulation(job), self.changed);
@@ -217,6 +229,11 @@ impl Scoresheet {
         }
         fill_repeats(&mut scores, &self.repeats);
         scores
+    }
+
+    /// A new checkpoint removes the run's scores from the store, even those that it still needs.
+    pub(super) fn note_new_checkpoint(&mut self) {
+        self.changed |= self.is_restored;
     }
 
     /// The scores so far, if the store lacks any of them.

@@ -112,6 +112,8 @@ sights![
     Copy,
     SlowWorker,
     BredElsewhere,
+    Cohort,
+    FailureInCohort,
     RecalledTurn,
     RestoredFlight,
 ];

@@ -7,7 +7,7 @@ use evoherd_proto::v1::work_request::Message;
 use evoherd_shared::status::{ExperimentRef, Progress, State};
 
 use super::Sight;
-use super::study::Simulation;
+use super::study::{Nature, Simulation};
 use super::world::{TICK, Weather, World};
 use crate::dispatch::{BatchId, Time, WorkerId};
 use crate::engine::chores::Chore;
@@ -87,6 +87,11 @@ impl World<'_> {
         let tickets = self.reactor.dispatcher().tickets_in(worker, BatchId(batch));
         for (index, simulation) in simulations.iter().enumerate() {
             let study = &self.studies[simulation.study];
+            if tickets.get(index).is_some_and(|own| self.reactor.is_asked_by_cohort(*own)) {
+                self.seen.insert(Sight::Cohort);
+                let fails = study.nature(*simulation) == Nature::Fails;
+                self.seen.extend(fails.then_some(Sight::FailureInCohort));
+            }
             let mut asked = study.asked.iter().chain(&study.asked_in_outage);
             let is_asked = study.is_asynchronous() || asked.any(|own| own == simulation);
             // A wrong guess may have been dropped in the very step that sent it.

@@ -142,6 +142,9 @@ pub(super) struct Study {
     is_flaky: bool,
     /// The first generations, if flukes come only later, when runs have begun to look ahead.
     without_flukes: Option<BTreeSet<Simulation>>,
+    /// No cohort forms after a failure, so a study that suits them has sound first generations.
+    always_sound: BTreeSet<u64>,
+    pub(super) suits_cohorts: bool,
     salt: u64,
     expected: BTreeMap<RunKey, Expected>,
     /// Every simulation that its runs ask for, as often as they do.
@@ -183,6 +186,12 @@ impl Study {
         let (plan, problems) = &templates.plans[template];
         let (mut plan, first_seed) = (plan.clone(), random.word() >> 1);
         plan.seeds = (first_seed..).take(1 + random.below(3)).collect();
+        // Cohorts need several runs with cheap simulations and no cache.
+        let suits_cohorts = weather != Weather::Cuts && first_seed % 5 == 0;
+        if suits_cohorts {
+            plan.seeds = (first_seed..).take(4).collect();
+            plan.variants.iter_mut().for_each(|variant| variant.algorithm.cache = false);
+        }
         let mut hazards = vec![Nature::Fails, Nature::Fails];
         if matches!(plan.problems[0].requirement, Requirement::Evaluator(_)) {
             hazards.extend([Nature::Infeasible, Nature::Infeasible, Nature::Poison]);
@@ -195,6 +204,9 @@ impl Study {
             plan.problems.iter_mut().for_each(|each| each.table["delay_ms"] = index.into());
         }
         hazards.retain(|_| !calm && random.chance(0.3));
+        if suits_cohorts && !calm && first_seed % 2 == 0 {
+            hazards.extend([Nature::Fails; 2]);
+        }
         if !calm && !plan.variants[0].algorithm.asynchronous && random.chance(0.1) {
             hazards = vec![[Nature::Fails, Nature::Infeasible][random.below(2)]; 11];
         }
@@ -207,12 +219,16 @@ impl Study {
             plan,
             cost: if weather == Weather::Cuts {
                 1.0
+            } else if suits_cohorts {
+                1e-6
             } else {
                 [1e-6, 1e-3, 0.05, 1.0][random.below(4)]
             },
             hazards,
             is_flaky: weather == Weather::Flukes,
             without_flukes: has_late_flukes.then(BTreeSet::new),
+            always_sound: BTreeSet::new(),
+            suits_cohorts,
             salt: random.word(),
             expected: BTreeMap::new(),
             asked: Vec::new(),
@@ -221,6 +237,9 @@ impl Study {
         };
         if study.is_asynchronous() {
             return study;
+        }
+        if suits_cohorts {
+            study.always_sound = study.first_genomes(problems, &templates.methods);
         }
         // Before a study is extended, its shorter runs retest champions of their own.
         let shortest = if !calm && study.is_noisy() { 0 } else { GENERATIONS };
@@ -269,7 +288,8 @@ impl Study {
 
     pub(super) fn nature(&self, simulation: Simulation) -> Nature {
         let draw = derive_seed([self.salt, simulation.genome]) % 16;
-        self.hazards.get(draw as usize).copied().unwrap_or(Nature::Sound)
+        let hazard = self.hazards.get(draw as usize).copied();
+        hazard.filter(|_| !self.always_sound.contains(&simulation.genome)).unwrap_or(Nature::Sound)
     }
 
     /// The score of a sound genome.
@@ -444,6 +464,21 @@ impl Study {
         if run.advance().is_none() {
             self.asked_in_outage.extend(self.simulations(&run, problem));
         }
+    }
+
+    fn first_genomes(&self, problems: &[Arc<dyn Problem>], methods: &[Method]) -> BTreeSet<u64> {
+        let mut genomes = BTreeSet::new();
+        for variant in &self.plan.variants {
+            let recipe = Recipe::new(problems[variant.problem].clone(), variant, methods);
+            let recipe = Arc::new(recipe.unwrap());
+            for seed in &self.plan.seeds {
+                let mut run = Run::new(recipe.clone(), *seed);
+                run.advance();
+                genomes
+                    .extend(self.simulations(&run, variant.problem).iter().map(|own| own.genome));
+            }
+        }
+        genomes
     }
 
     fn run_alone(&mut self, recipe: Arc<Recipe>, seed: u64, problem: usize) -> Expected {

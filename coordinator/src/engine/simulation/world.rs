@@ -157,9 +157,15 @@ impl<'a> World<'a> {
             (0..1 + random.below(2))
                 .map(|index| Study::new(index, templates, weather, &mut random)),
         );
+        let needs_room = calm || studies[0].suits_cohorts;
         let limits =
-            if !calm && random.chance(0.6) { tight(&mut random) } else { Limits::default() };
-        let limits = Limits { turns_here: [Duration::ZERO; 2], ..limits };
+            if !needs_room && random.chance(0.6) { tight(&mut random) } else { Limits::default() };
+        let limits = Limits {
+            turns_here: [Duration::ZERO; 2],
+            smallest_cohort: 2,
+            longest_generation_in_cohort: 0.5,
+            ..limits
+        };
         let breeding_threads = random.below(4).saturating_sub(1);
         let setup = Setup { mode: Mode::Serve, limits, patience: Duration::MAX, breeding_threads };
         let new_client = |_| {
