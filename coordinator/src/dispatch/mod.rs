@@ -215,7 +215,7 @@ impl Dispatcher {
         assert!(count > 0, "a ticket has no job");
         lane.tickets += 1;
         lane.asked += count as usize;
-        Span { ticket: self.tickets.insert(open), start: 0, count, losses: 0 }
+        Span::leading(self.tickets.insert(open), count)
     }
 
     fn queue_work(&mut self, id: LaneId, work: Span) {

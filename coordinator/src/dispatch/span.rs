@@ -20,6 +20,11 @@ pub(crate) struct Job {
 }
 
 impl Span {
+    /// A ticket's first jobs.
+    pub(crate) fn leading(ticket: TicketId, count: u32) -> Self {
+        Self { ticket, start: 0, count, losses: 0 }
+    }
+
     pub(super) fn of(job: Job, losses: u8) -> Self {
         Self { ticket: job.ticket, start: job.index, count: 1, losses }
     }

@@ -197,7 +197,8 @@ impl ActiveRun {
             self.has_unsaved_checkpoint = true;
         }
         // A generation that the store holds a part of is finished first.
-        if self.is_out_of_time() && self.stored_scores.is_none() {
+        let stored_question = self.stored_scores.as_ref().map(|stored| stored.question);
+        if self.is_out_of_time() && !matches!(stored_question, Some(QuestionId::Generation(_))) {
             self.run.run_out_of_time();
         }
         step.end = self.run.advance();

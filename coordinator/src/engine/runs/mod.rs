@@ -9,6 +9,8 @@ mod foresight;
 mod journal;
 mod outcomes;
 mod scoresheet;
+#[cfg(test)]
+mod tests;
 mod turn;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
