@@ -6,7 +6,7 @@ use evoherd_shared::status::{ExperimentRef, Progress, State, Steer};
 use evoherd_shared::stop::{StoppedBy, Totals};
 
 use super::Sight;
-use super::study::GENERATIONS;
+use super::templates::GENERATIONS;
 use super::world::{Happening, World};
 use crate::engine::Refusal;
 use crate::engine::effects::{CallId, Event, Request, Submission};

@@ -10,6 +10,7 @@ mod network;
 mod peer;
 mod promises;
 mod study;
+mod templates;
 mod toy;
 mod world;
 
@@ -20,7 +21,7 @@ use evoherd_search::Method;
 use rayon::prelude::*;
 
 use crate::store::MemoryStore;
-use study::Templates;
+use templates::Templates;
 use world::World;
 
 const SCHEDULES: u64 = 10_000;
